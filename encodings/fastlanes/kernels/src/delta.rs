@@ -62,12 +62,11 @@ pub(crate) fn encode<S: Simd, T: Lane>(
         for ((base, first), second) in bases.iter_mut().zip(strip(0)).zip(strip(1)) {
             *base = first.wrapping_sub(&second.wrapping_sub(first));
         }
-        let mut previous = &bases[..];
+        let mut previous = *bases;
         for row in 0..T::WIDTH {
-            let (current, target) = (strip(row), &mut deltas[row_start(row) + lane..][..STRIP]);
-            for k in 0..STRIP {
-                target[k] = current[k].wrapping_sub(&previous[k]);
-            }
+            let current: [T; STRIP] = std::array::from_fn(|k| strip(row)[k]);
+            let differences: [T; STRIP] = std::array::from_fn(|k| current[k].wrapping_sub(&previous[k]));
+            deltas[row_start(row) + lane..][..STRIP].copy_from_slice(&differences);
             previous = current;
         }
     }

@@ -10,6 +10,9 @@ pub const BLOCK: usize = 1024;
 /// Bytes in a packed word, and in a row of unpacked values.
 pub(crate) const WORD_BYTES: usize = 128;
 
+/// A row is at most this many vectors, when they have 128 bits.
+pub(crate) const MAX_VECTORS: usize = 8;
+
 /// Aligns a scratch block to a cache line, since stores that straddle two take twice as long.
 #[repr(align(64))]
 pub(crate) struct Aligned<T>(pub [T; BLOCK]);

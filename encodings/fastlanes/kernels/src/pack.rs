@@ -2,7 +2,7 @@
 
 use fearless_simd::prelude::*;
 
-use crate::layout::{WORD_BYTES, low_bits, packed_len, row_start};
+use crate::layout::{MAX_VECTORS, WORD_BYTES, low_bits, packed_len, row_start};
 use crate::word::Lane;
 use crate::{BLOCK, Word};
 
@@ -27,9 +27,6 @@ pub(crate) fn values<T: Word>(
         pack_blocks(&[padded], last);
     }
 }
-
-/// A row is at most this many vectors, when they have 128 bits.
-const MAX_VECTORS: usize = 8;
 
 #[inline(always)]
 pub(crate) fn blocks<S: Simd, T: Lane>(

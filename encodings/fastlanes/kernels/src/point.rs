@@ -40,8 +40,13 @@ impl<T: Word> Location<T> {
         if self.width == 0 {
             return 0..0;
         }
-        let straddles = self.shift + self.width > T::WIDTH;
-        self.start..self.start + usize::from(straddles) * WORD_BYTES + size_of::<T>()
+        self.start..self.last() + size_of::<T>()
+    }
+
+    /// Where the lane that holds the value's top bit starts.
+    #[inline(always)]
+    fn last(&self) -> usize {
+        self.start + usize::from(self.shift + self.width > T::WIDTH) * WORD_BYTES
     }
 
     /// The value, given exactly its [`bytes`](Self::bytes).
@@ -52,8 +57,7 @@ impl<T: Word> Location<T> {
         }
         let first: T = bytemuck::pod_read_unaligned(&bytes[..size_of::<T>()]);
         let last: T = bytemuck::pod_read_unaligned(&bytes[bytes.len() - size_of::<T>()..]);
-        // When the value lies in one word, what `last` adds is above the mask.
-        ((first >> self.shift) | (last << 1 << (T::WIDTH - 1 - self.shift))) & low_bits(self.width)
+        join(first, last, self.shift, self.width)
     }
 }
 
@@ -75,21 +79,49 @@ pub(crate) fn gather<T: Word>(
     let mut done = 0;
     while done < indices.len() {
         let block = block_of(indices[done]);
-        if indices.get(done + FEW).is_some_and(|&later| block_of(later) == block) {
+        let ahead = indices.get(done..=done + FEW);
+        if ahead.is_some_and(|ahead| ahead.iter().rev().step_by(4).all(|&later| block_of(later) == block)) {
             let values = &mut scratch.get_or_insert_with(Aligned::zeroed).0;
             T::unpack(packed, width, reference, block * BLOCK, values);
             let first = (block * BLOCK).wrapping_sub(shift);
+            let mut taken = 0;
             for (index, target) in indices[done..].iter().zip(&mut out[done..]) {
                 let Some(&value) = values.get(index.wrapping_sub(first)) else { break };
                 *target = value;
-                done += 1;
+                taken += 1;
             }
+            done += taken;
         } else {
-            for (index, target) in indices[done..].iter().zip(&mut out[done..]).take(FEW / 2) {
-                let location = Location::<T>::of(width, index.wrapping_add(shift));
-                *target = location.read(&packed[location.bytes()]).wrapping_add(&reference);
-                done += 1;
-            }
+            let next = done..indices.len().min(done + FEW);
+            read_each(packed, width, reference, &indices[next.clone()], shift, &mut out[next.clone()]);
+            done = next.end;
         }
     }
+}
+
+/// Reads at most [`FEW`] values, locating them first in a loop that vectorizes.
+#[inline(always)]
+fn read_each<T: Word>(
+    packed: &[u8],
+    width: usize,
+    reference: T,
+    indices: &[usize],
+    shift: usize,
+    out: &mut [T],
+) {
+    let (mut firsts, mut lasts, mut shifts) = ([0; FEW], [0; FEW], [0u8; FEW]);
+    for k in 0..indices.len().min(FEW) {
+        let location = Location::<T>::of(width, indices[k].wrapping_add(shift));
+        (firsts[k], lasts[k], shifts[k]) = (location.start, location.last(), location.shift as u8);
+    }
+    let load = |at: usize| bytemuck::pod_read_unaligned(&packed[at..at + size_of::<T>()]);
+    for k in 0..out.len().min(FEW) {
+        out[k] = join::<T>(load(firsts[k]), load(lasts[k]), shifts[k].into(), width).wrapping_add(&reference);
+    }
+}
+
+#[inline(always)]
+fn join<T: Word>(first: T, last: T, shift: usize, width: usize) -> T {
+    // When the value lies in one word, what `last` adds is above the mask.
+    ((first >> shift) | (last << 1 << (T::WIDTH - 1 - shift))) & low_bits(width)
 }

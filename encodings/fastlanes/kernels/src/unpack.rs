@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use fearless_simd::prelude::*;
 
-use crate::layout::{Aligned, WORD_BYTES, block_bytes, low_bits, row_of};
+use crate::layout::{Aligned, MAX_VECTORS, WORD_BYTES, block_bytes, low_bits, row_start};
 use crate::word::Lane;
 use crate::{BLOCK, Word};
 
 /// Up to this many values, reading each alone beats unpacking their block.
-pub(crate) const FEW: usize = 24;
+pub(crate) const FEW: usize = 32;
 
 /// Cuts a range into whole blocks, which `unpack_blocks` writes in place, and its ragged ends.
 pub(crate) fn values<T: Word>(
@@ -45,7 +45,7 @@ pub(crate) fn values<T: Word>(
     part_of_block(whole.end, tail);
 }
 
-/// Hands `emit` each vector of a block with its position, in order. `words` must not be empty.
+/// Hands `emit` each vector of a block with its position, row by row. `words` must not be empty.
 #[inline(always)]
 fn for_each_vector<S: Simd, T: Lane>(
     simd: S,
@@ -55,32 +55,42 @@ fn for_each_vector<S: Simd, T: Lane>(
     let width = words.len();
     let mask = T::Vector::splat(simd, low_bits(width));
     let vector_len = T::Vector::<S>::LEN;
-    for group in 0..8 {
-        // A constant trip count lets the compiler unroll this and fold `row_of`.
-        for position in (0..128 / T::LANES).map(|row| row * T::LANES) {
-            let bit = (row_of::<T>(position) + group) * width;
-            let (word, shift) = (bit / T::WIDTH, bit % T::WIDTH);
-            let first = &words[word];
-            let start = 128 * group + position;
-            if shift + width <= T::WIDTH {
-                for lane in (0..T::LANES / vector_len).map(|vector| vector * vector_len) {
-                    emit(start + lane, (load::<S, T>(simd, first, lane) >> shift as u32) & mask);
+    let vectors = T::LANES / vector_len;
+    let mut later_words = words[1..].iter();
+    // The bits of the current word that no row has taken yet, moved to the bottom of each lane.
+    let mut unread = [mask; MAX_VECTORS];
+    for (k, unread) in unread[..vectors].iter_mut().enumerate() {
+        *unread = load::<S, T>(simd, &words[0], k);
+    }
+    let mut used = 0;
+    for group in 0..T::WIDTH / 8 {
+        for row in 0..8 {
+            let mut values = unread;
+            used += width;
+            if used < T::WIDTH {
+                for unread in &mut unread[..vectors] {
+                    *unread >>= width as u32;
                 }
-            } else {
-                let second = &words[word + 1];
-                for lane in (0..T::LANES / vector_len).map(|vector| vector * vector_len) {
-                    let low = load::<S, T>(simd, first, lane) >> shift as u32;
-                    let high = load::<S, T>(simd, second, lane) << (T::WIDTH - shift) as u32;
-                    emit(start + lane, (low | high) & mask);
+            } else if let Some(word) = later_words.next() {
+                used -= T::WIDTH;
+                for k in 0..vectors {
+                    unread[k] = load::<S, T>(simd, word, k);
+                    if used > 0 {
+                        values[k] |= unread[k] << (width - used) as u32;
+                        unread[k] >>= used as u32;
+                    }
                 }
+            }
+            for (k, &values) in values[..vectors].iter().enumerate() {
+                emit(row_start(8 * group + row) + k * vector_len, values & mask);
             }
         }
     }
 }
 
 #[inline(always)]
-fn load<S: Simd, T: Lane>(simd: S, word: &[u8; WORD_BYTES], lane: usize) -> T::Vector<S> {
-    Bytes::from_bytes(S::u8s::from_slice(simd, &word[lane * size_of::<T>()..][..S::u8s::LEN]))
+fn load<S: Simd, T: Lane>(simd: S, word: &[u8; WORD_BYTES], vector: usize) -> T::Vector<S> {
+    Bytes::from_bytes(S::u8s::from_slice(simd, &word[vector * S::u8s::LEN..][..S::u8s::LEN]))
 }
 
 #[inline(always)]
