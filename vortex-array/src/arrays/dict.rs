@@ -1,0 +1,313 @@
+//! Codes into an array of values.
+
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::Pod;
+
+use super::{Chunked, Masked, Slice, Take};
+use crate::scheme::cached;
+use crate::simd::{append_bits, largest};
+use crate::wire::Varints;
+use crate::{
+    Array, BooleanBuffer, BufferMut, BytesBuilder, DType, Editions, Encoding, Op, Out, Physical, Predicate,
+    Result, Rows, Strings, Values, Wire, WireNode, bit_builder, both_valid, ensure, uniform_bits, vectorized,
+    with_width,
+};
+
+/// Children: the codes and the values. A row is null if its code or its value is.
+#[derive(Debug)]
+pub struct Dict {
+    dictionary: Arc<Dictionary>,
+}
+
+/// The values of dictionary arrays, decoded once for all that share them.
+#[derive(Debug)]
+pub struct Dictionary {
+    values: Array,
+    is_pinned: bool,
+    decoded: OnceLock<Array>,
+    padded: OnceLock<Padded>,
+}
+
+/// Short strings at a fixed stride, so that each is copied with one store.
+#[derive(Debug)]
+struct Padded {
+    /// Zero if some string is too long for that.
+    stride: usize,
+    slots: Values<u8>,
+    lengths: Values<u32>,
+    /// The length of every string, if they have but one.
+    only_length: Option<u32>,
+}
+
+impl Dictionary {
+    /// A dictionary that is only a way to store a column.
+    pub fn new(values: Array) -> Arc<Self> {
+        Self::build(values, false)
+    }
+
+    /// A dictionary whose order and unused values mean something, as Arrow's may; the compressor keeps it.
+    pub fn pinned(values: Array) -> Arc<Self> {
+        Self::build(values, true)
+    }
+
+    fn build(values: Array, is_pinned: bool) -> Arc<Self> {
+        Arc::new(Self { values, is_pinned, decoded: OnceLock::new(), padded: OnceLock::new() })
+    }
+
+    /// The values.
+    pub fn values(&self) -> &Array {
+        &self.values
+    }
+
+    /// Whether it was made by [`Self::pinned`].
+    pub fn is_pinned(&self) -> bool {
+        self.is_pinned
+    }
+
+    /// The values, decoded one level.
+    pub fn decoded(&self) -> Result<&Array> {
+        cached(&self.decoded, || self.values.decode_level())
+    }
+
+    /// Whether both hold the same values in the same order.
+    pub fn same_as(&self, other: &Self) -> Result<bool> {
+        Ok(self.values.ptr_eq(&other.values) || self.values.same_rows(&other.values)?)
+    }
+
+    /// Whether to decode every value for the sake of this many rows. The bound also caps what a file can make us hold.
+    fn is_worth_decoding(&self, rows: usize) -> bool {
+        self.decoded.get().is_some()
+            || self.values.len() <= rows.min(4096) * if rows < 1024 { 4 } else { 256 }
+    }
+}
+
+impl Padded {
+    fn new(strings: &Strings) -> Self {
+        let lengths = strings.lengths().freeze();
+        let longest = largest(&lengths);
+        let only_length = lengths.iter().all(|&len| len == longest).then_some(longest);
+        let stride = match longest {
+            1 | 2 | 4 if only_length.is_some() => longest as usize,
+            0..=32 => (longest as usize).next_power_of_two().max(8),
+            _ => 0,
+        };
+        let mut slots = BufferMut::filled(0, stride * strings.len());
+        if stride > 0 {
+            slots
+                .chunks_mut(stride)
+                .zip(strings.iter())
+                .for_each(|(slot, bytes)| slot[..bytes.len()].copy_from_slice(bytes));
+        }
+        Self { stride, slots: slots.freeze(), lengths, only_length }
+    }
+
+    fn gather<const STRIDE: usize>(&self, codes: &[u32], out: &mut BytesBuilder) -> Result<()> {
+        let (slots, lengths) = (self.slots.as_chunks::<STRIDE>().0, &*self.lengths);
+        let (slots, last) = (&slots[..lengths.len()], lengths.len() - 1);
+        out.extend_with(codes.len(), codes.len() * STRIDE, |heap, ends| {
+            if let Some(len) = self.only_length {
+                vectorized!(
+                    ends.iter_mut().zip(1..).for_each(|(end, rows): (_, u32)| *end = rows.wrapping_mul(len))
+                );
+                if len as usize == STRIDE {
+                    gather(slots, codes, &mut heap.as_chunks_mut().0[..codes.len()]);
+                    return Ok(());
+                }
+            }
+            let mut at = 0;
+            vectorized!(for (&code, end) in codes.iter().zip(ends) {
+                let code = last.min(code as usize);
+                heap[at..at + STRIDE].copy_from_slice(&slots[code]);
+                at += lengths[code] as usize;
+                *end = at as u32;
+            });
+            Ok(())
+        })
+    }
+}
+
+/// Codes are within the values, which are not empty; the clamp only spares the bounds check.
+fn gather<T: Copy>(values: &[T], codes: &[u32], out: &mut [T]) {
+    let Some(last) = values.len().checked_sub(1) else { return };
+    out.iter_mut().zip(codes).for_each(|(slot, &code)| *slot = values[last.min(code as usize)]);
+}
+
+fn gather_fixed<T: Pod>(values: &Array, codes: &[u32], out: Out) -> Result<()> {
+    gather(values.bare().buffer(0).typed::<T>(0..values.len())?, codes, out.fixed()?);
+    Ok(())
+}
+
+impl Dict {
+    /// Codes are integers, and are checked as they are used. The type is the values', nullable if the codes are.
+    pub fn try_new(codes: Array, dictionary: Arc<Dictionary>) -> Result<Array> {
+        let values = dictionary.values.clone();
+        codes.dtype().int_ptype()?;
+        ensure!(u32::try_from(values.len()).is_ok(), TooLarge, "a dictionary of {} values", values.len());
+        let dtype = values.dtype().with_nullable(values.dtype().is_nullable() || codes.dtype().is_nullable());
+        Ok(Array::new(Self { dictionary }, dtype, codes.len(), vec![codes, values], vec![]))
+    }
+
+    /// The codes at `rows`, all within the values unless there are none.
+    fn codes(this: &Array, rows: Rows) -> Result<BufferMut<u32>> {
+        let (stored, count) = (this.child(0), this.child(1).len() as u32);
+        let mut codes = stored.ints::<u32>(rows)?;
+        if largest(&codes) >= count {
+            let validity = stored.validity(rows)?;
+            for (row, code) in codes.iter_mut().enumerate().filter(|(_, code)| **code >= count) {
+                let is_null = validity.as_ref().is_some_and(|valid| !valid.value(row));
+                ensure!(is_null, Corrupt, "code {code} is outside a dictionary of {count} values");
+                *code = 0;
+            }
+        }
+        Ok(codes)
+    }
+
+    /// Asks a question of the values, and gives each row its value's answer; `None` stands for all set.
+    fn look_up(
+        &self,
+        this: &Array,
+        rows: Rows,
+        ask: impl Fn(&Array, Rows) -> Result<Option<BooleanBuffer>>,
+    ) -> Result<Option<BooleanBuffer>> {
+        let values = self.dictionary.decoded.get().unwrap_or(this.child(1));
+        if values.len() > 16 * rows.len() {
+            return ask(values, Rows::Indices(&as_indices(&Self::codes(this, rows)?)));
+        }
+        let Some(answers) = ask(values, values.all())? else { return Ok(None) };
+        for (wanted, inverted) in [(answers.clone(), false), (!&answers, true)] {
+            let mut runs = wanted.set_slices();
+            let passed = match (runs.next(), runs.next()) {
+                (None, _) => uniform_bits(false, rows.len()),
+                (Some((first, end)), None) => {
+                    this.child(0).test(&Predicate::Int(first as i128, end as i128 - 1), rows)?
+                }
+                _ => continue,
+            };
+            return Ok(Some(if inverted { !&passed } else { passed }));
+        }
+        let (answers, mut bits) = (answers.iter().collect::<Vec<_>>(), bit_builder(rows.len())?);
+        for block in rows.blocks() {
+            append_bits(&Self::codes(this, rows.part(block))?, &mut bits, |code| answers[code as usize]);
+        }
+        Ok(Some(bits.build()))
+    }
+}
+
+fn as_indices(codes: &[u32]) -> BufferMut<usize> {
+    codes.iter().map(|&code| code as usize).collect()
+}
+
+impl Encoding for Dict {
+    fn name(&self) -> &'static str {
+        "dict"
+    }
+
+    fn decode(&self, this: &Array, rows: Rows, out: Out) -> Result<()> {
+        let (codes, dictionary, physical) =
+            (Self::codes(this, rows)?, &self.dictionary, this.dtype().physical());
+        if dictionary.values.is_empty() {
+            return Array::null(this.dtype(), rows.len()).decode(Rows::Range(0, rows.len()), out);
+        }
+        match physical {
+            Physical::Fixed(width) if dictionary.is_worth_decoding(rows.len()) => {
+                with_width!(width, T => gather_fixed::<T>(dictionary.decoded()?, &codes, out))
+            }
+            Physical::Bytes if dictionary.is_worth_decoding(rows.len()) => {
+                let values = dictionary.decoded()?;
+                let (padded, out) =
+                    (cached(&dictionary.padded, || Ok(Padded::new(&values.strings()?)))?, out.bytes()?);
+                match padded.stride {
+                    1 => padded.gather::<1>(&codes, out),
+                    2 => padded.gather::<2>(&codes, out),
+                    4 => padded.gather::<4>(&codes, out),
+                    8 => padded.gather::<8>(&codes, out),
+                    16 => padded.gather::<16>(&codes, out),
+                    32 => padded.gather::<32>(&codes, out),
+                    _ => values.decode(Rows::Indices(&as_indices(&codes)), Out::Bytes(out)),
+                }
+            }
+            _ => dictionary.values.decode(Rows::Indices(&as_indices(&codes)), out),
+        }
+    }
+
+    fn validity(&self, this: &Array, rows: Rows) -> Result<Option<BooleanBuffer>> {
+        let has_null_values = this.child(1).dtype().is_nullable();
+        let of_values = if has_null_values { self.look_up(this, rows, Array::validity)? } else { None };
+        Ok(both_valid(this.child(0).validity(rows)?, of_values))
+    }
+
+    fn test(&self, this: &Array, predicate: &Predicate, rows: Rows) -> Result<Option<BooleanBuffer>> {
+        self.look_up(this, rows, |values, rows| values.test(predicate, rows).map(Some))
+    }
+
+    fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
+        let (mut codes, mut values) = (this.child(0).clone(), this.child(1).clone());
+        let mut fields = vec![(1, values.len() as u64), (2, codes.dtype().int_ptype()? as u64)];
+        if this.dtype().is_nullable() {
+            values = values.nullable();
+            // Old readers take the codes to be as nullable as the array.
+            if editions.oldest_reader() < 54 {
+                codes = codes.nullable();
+            }
+        }
+        // Saying so even when the type does keeps the form valid under a parent that changes the nullability.
+        if editions.oldest_reader() >= 54 {
+            fields.push((3, codes.dtype().is_nullable().into()));
+        }
+        Ok(Some(Wire::new("vortex.dict").varints(&fields).children(&[codes, values])))
+    }
+
+    fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
+        match op {
+            Op::Map(function) => {
+                Self::try_new(this.child(0).clone(), Dictionary::new(function(this.child(1))?))
+            }
+            _ => Self::try_new(this.child(0).apply(op)?, self.dictionary.clone()),
+        }
+        .map(Some)
+    }
+}
+
+impl Array {
+    /// The codes and the dictionary, if every row comes from one. Codes carry the nulls of any mask above them.
+    pub fn as_dictionary(&self) -> Result<Option<(Self, Arc<Dictionary>)>> {
+        if let Some(dict) = self.downcast::<Dict>() {
+            return Ok(Some((self.child(0).clone(), dict.dictionary.clone())));
+        }
+        let sources = match self.downcast::<Chunked>() {
+            Some(_) => self.children(),
+            None if self.downcast::<Masked>().is_some() => &self.children()[..1],
+            None if self.downcast::<Slice>().is_some() || self.downcast::<Take>().is_some() => {
+                self.children()
+            }
+            None => return Ok(None),
+        };
+        let (mut found, mut all_codes) = (None::<Arc<Dictionary>>, Vec::new());
+        for source in sources {
+            let Some((codes, dictionary)) = source.as_dictionary()? else { return Ok(None) };
+            if !found.get_or_insert_with(|| dictionary.clone()).same_as(&dictionary)? {
+                return Ok(None);
+            }
+            all_codes.push(codes);
+        }
+        if all_codes.iter().any(|codes| codes.dtype() != all_codes[0].dtype()) {
+            let widen = |codes: &Self| Ok(codes.cast_ints(crate::PType::U32)?.nullable());
+            all_codes = all_codes.iter().map(widen).collect::<Result<_>>()?;
+        }
+        // The node asks for its sources in order, and is rebuilt over their codes.
+        let next = std::cell::RefCell::new(all_codes.into_iter());
+        let codes = self.map_beneath(&|_| {
+            next.borrow_mut().next().ok_or_else(|| crate::err!(Invalid, "too few codes"))
+        })?;
+        Ok(codes.zip(found))
+    }
+}
+
+pub(super) fn read(node: &WireNode) -> Result<Array> {
+    let meta = Varints::parse(node.metadata())?;
+    node.expect_children(2)?;
+    let nullable_codes = meta.find(3).map_or(node.dtype().is_nullable(), |flag| flag != 0);
+    let codes = node.child(0, &DType::from(meta.ptype(2)?).with_nullable(nullable_codes), node.len())?;
+    Dict::try_new(codes, Dictionary::new(node.child(1, node.dtype(), meta.size(1)?)?))
+}

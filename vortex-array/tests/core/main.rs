@@ -1,0 +1,3 @@
+//! The core's promises, by subject.
+
+mod encodings;
