@@ -12,6 +12,7 @@
 //! ```
 
 mod blocks;
+mod builders;
 mod csv;
 mod error;
 mod format;

@@ -95,10 +95,11 @@ impl<'a> Number<'a> {
         if self.is_whole() && self.whole > MAX_INTEGER_DIGITS {
             return None;
         }
-        let text = std::str::from_utf8(self.text).ok()?;
-        let float = text.parse().ok().filter(|float: &f64| float.is_finite())?;
+
+        let float = lexical_core::parse(self.text).ok().filter(|float: &f64| float.is_finite())?;
         let is_short = self.whole + self.places <= 15 && float.is_normal();
-        (is_short || self.rounds_back(float) || prints_back(text, float)).then_some(float)
+        (is_short || self.rounds_back(float) || prints_back(&String::from_utf8_lossy(self.text), float))
+            .then_some(float)
     }
 
     /// A quick and sufficient test: rounding `float` to the written places gives the written digits.

@@ -31,11 +31,11 @@ pub(super) fn non_finite(cell: &str) -> Option<f64> {
     cell.ends_with(|last: char| last.is_ascii_alphabetic()).then(|| cell.parse().ok())?
 }
 
-/// The integer of one to eight plain digits, perhaps negative, at `start` of `bytes`, read as one word.
+/// The integer of one to eight plain digits, perhaps negative, in the first `len` of `bytes`, read as one word.
 #[inline(always)]
-pub(super) fn short_int(bytes: &[u8], start: usize, len: usize) -> Option<i64> {
+pub(super) fn short_int(bytes: &[u8], len: usize) -> Option<i64> {
     const ONES: u64 = u64::MAX / 255;
-    let word = u64::from_le_bytes(*bytes.get(start..)?.first_chunk()?);
+    let word = u64::from_le_bytes(*bytes.first_chunk()?);
     let is_negative = word as u8 == b'-';
     let (word, digits) = (word >> (8 * u32::from(is_negative)), len.wrapping_sub(is_negative.into()));
     let has_leading_zero = (word as u8 == b'0') & (len > 1);

@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use arrow_array::builder::{BooleanBuilder, StringBuilder};
 use arrow_array::types::{Float64Type, Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, ArrowPrimitiveType, PrimitiveArray, make_array};
-use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, NullBuffer};
+use arrow_array::{Array, ArrayRef, make_array};
+use arrow_buffer::ArrowNativeType;
 use arrow_schema::Field;
 
 use super::cells;
 use super::infer::Kind;
-use super::moment::{Moment, time_of_day};
+use super::moment::{Moment, iso_date, time_of_day};
 use super::split::{Cells, Span};
+use crate::DecimalMark;
+use crate::builders::{Strings, Values};
+use crate::number::Number;
 use crate::types::parse_as;
 use crate::variant::VariantBuilder;
 
@@ -21,52 +24,43 @@ pub(super) enum Fault {
     Invalid(usize, String),
 }
 
-/// Fixed-width values, and which of them are null.
-struct Values<T> {
-    values: Vec<T>,
-    null_rows: Vec<u32>,
+/// Appends fixed-width values. `quick` reads the commonest spelling straight from the block, and `parse` reads
+/// every spelling, trimmed.
+#[inline(never)]
+fn append_values<T: ArrowNativeType>(
+    out: &mut Values<T>,
+    cells: Cells,
+    nulls: &[String],
+    quick: impl Fn(&[u8], usize) -> Option<T>,
+    parse: &mut dyn FnMut(&str) -> Option<T>,
+) -> Result<(), Fault> {
+    // A spelling of null that the user gave may look like a value.
+    let trusts_values = !nulls.iter().any(|null| parse(null).is_some());
+    for span in cells.iter() {
+        if trusts_values && let Some(value) = quick(&cells.text.as_bytes()[span.start()..], span.len()) {
+            out.push(value);
+            continue;
+        }
+        match span.of(cells.text).trim_ascii() {
+            cell if cells::is_null(cell, nulls) => out.push_nulls(1),
+            cell => out.push(parse(cell).ok_or(Fault::Misfit)?),
+        }
+    }
+    Ok(())
 }
 
-impl<T: ArrowNativeType> Values<T> {
-    fn new(rows: usize) -> Self {
-        Self { values: Vec::with_capacity(rows), null_rows: Vec::new() }
-    }
-
-    /// `quick` reads the commonest spelling straight from the block, and `parse` every trimmed one.
-    #[inline(always)]
-    fn append(
-        &mut self,
-        cells: Cells,
-        nulls: &[String],
-        quick: impl Fn(Span) -> Option<T>,
-        mut parse: impl FnMut(&str) -> Option<T>,
-    ) -> Result<(), Fault> {
-        let (start, mut fits) = (self.values.len() as u32, true);
-        // A spelling of null that the user gave may look like a value.
-        let trusts_values = nulls.is_empty();
-        self.values.extend(cells.iter().enumerate().map(|(row, span)| {
-            if trusts_values && let Some(value) = quick(span) {
-                return value;
-            }
-            let cell = span.of(cells.text).trim_ascii();
-            let value = if cell.is_empty() || cells::is_among(cell, nulls) { None } else { parse(cell) };
-            value.unwrap_or_else(|| {
-                fits &= cells::is_null(cell, nulls);
-                self.null_rows.push(start + row as u32);
-                T::default()
-            })
-        }));
-        if fits { Ok(()) } else { Err(Fault::Misfit) }
-    }
-
-    fn finish<A: ArrowPrimitiveType<Native = T>>(self) -> PrimitiveArray<A> {
-        let nulls = (!self.null_rows.is_empty()).then(|| {
-            let mut valid = BooleanBufferBuilder::new(self.values.len());
-            valid.append_n(self.values.len(), true);
-            self.null_rows.iter().for_each(|&row| valid.set_bit(row as usize, false));
-            NullBuffer::new(valid.finish())
-        });
-        PrimitiveArray::new(self.values.into(), nulls)
+#[inline(never)]
+fn append_text(out: &mut Strings, cells: Cells, nulls: &[String], scratch: &mut String) {
+    for span in cells.iter() {
+        if !span.is_quoted()
+            && (span.len() == 0 || !nulls.is_empty() && cells::is_among(span.of(cells.text), nulls))
+        {
+            out.push_nulls(1);
+        } else if span.has_escapes() {
+            out.push(span.value(cells.text, cells.dialect, scratch));
+        } else {
+            out.push_prefix(&cells.text.as_bytes()[span.start()..], span.len());
+        }
     }
 }
 
@@ -75,7 +69,7 @@ enum Builder {
     Days(Values<i32>),
     Int(Values<i64>),
     Float(Values<f64>),
-    Text(StringBuilder),
+    Text(Strings),
     /// Text for Arrow to parse, and where each cell starts.
     Cast(StringBuilder, Vec<usize>),
     Variant(Box<VariantBuilder>),
@@ -92,7 +86,7 @@ pub(super) struct Column<'a> {
 impl<'a> Column<'a> {
     pub(super) fn new(kind: &'a Kind, rows: usize, nulls: &'a [String]) -> Self {
         let builder = match kind {
-            Kind::Blank | Kind::Nulls | Kind::Text => Builder::Text(StringBuilder::with_capacity(rows, 0)),
+            Kind::Blank | Kind::Nulls | Kind::Text => Builder::Text(Strings::new(rows)),
             Kind::Bool => Builder::Bool(BooleanBuilder::with_capacity(rows)),
             Kind::Date(_) => Builder::Days(Values::new(rows)),
             Kind::Int(_) | Kind::Timestamp { .. } | Kind::Time => Builder::Int(Values::new(rows)),
@@ -109,31 +103,43 @@ impl<'a> Column<'a> {
             |span: Span| Some(span.of(text).trim_ascii()).filter(|cell| !cells::is_null(cell, nulls));
         match (self.kind, &mut self.builder) {
             (&Kind::Int(mark), Builder::Int(out)) => {
-                let quick = |span: Span| cells::short_int(text.as_bytes(), span.start(), span.len());
-                out.append(cells, nulls, quick, |cell| cells::number(cell, mark, scratch)?.int())?;
+                append_values(out, cells, nulls, cells::short_int, &mut |cell| {
+                    cells::number(cell, mark, scratch)?.int()
+                })?;
             }
             (&Kind::Float(mark), Builder::Float(out)) => {
-                let parse = |cell: &str| match cells::number(cell, mark, scratch) {
-                    Some(number) => number.float(),
-                    None => cells::non_finite(cell),
-                };
-                out.append(cells, nulls, |_| None, parse)?;
+                let has_point = mark != Some(DecimalMark::Comma);
+                let quick = |bytes: &[u8], len| Number::parse(&bytes[..len]).filter(|_| has_point)?.float();
+                append_values(
+                    out,
+                    cells,
+                    nulls,
+                    quick,
+                    &mut |cell| match cells::number(cell, mark, scratch) {
+                        Some(number) => number.float(),
+                        None => cells::non_finite(cell),
+                    },
+                )?;
             }
             (&Kind::Date(order), Builder::Days(out)) => {
-                let parse =
-                    |cell: &str| Moment::parse(cell.as_bytes(), order).filter(|date| date.time.is_none());
-                out.append(cells, nulls, |_| None, |cell| Some(parse(cell)?.days))?;
+                let quick = |bytes: &[u8], len| iso_date(bytes[..len].try_into().ok()?);
+                append_values(out, cells, nulls, quick, &mut |cell| {
+                    Moment::parse(cell.as_bytes(), order)
+                        .filter(|date| date.time.is_none())
+                        .map(|date| date.days)
+                })?;
             }
             (&Kind::Timestamp { order, in_nanos, has_offset }, Builder::Int(out)) => {
-                let parse = |cell: &str| {
+                let quick = |bytes: &[u8], len: usize| {
                     let moment =
-                        Moment::parse(cell.as_bytes(), order).filter(|read| read.has_offset == has_offset)?;
+                        Moment::parse(&bytes[..len], order).filter(|read| read.has_offset == has_offset)?;
                     if in_nanos { moment.nanos() } else { moment.micros() }
                 };
-                out.append(cells, nulls, |_| None, parse)?;
+                append_values(out, cells, nulls, quick, &mut |cell| quick(cell.as_bytes(), cell.len()))?;
             }
             (_, Builder::Int(out)) => {
-                out.append(cells, nulls, |_| None, |cell| time_of_day(cell.as_bytes()))?
+                let quick = |bytes: &[u8], len: usize| time_of_day(&bytes[..len]);
+                append_values(out, cells, nulls, quick, &mut |cell| time_of_day(cell.as_bytes()))?;
             }
             (_, Builder::Bool(out)) => {
                 for span in cells.iter() {
@@ -150,11 +156,7 @@ impl<'a> Column<'a> {
                     _ => true,
                 };
                 fits.then_some(()).ok_or(Fault::Misfit)?;
-                for span in cells.iter() {
-                    let value = span.value(text, cells.dialect, scratch);
-                    let is_null = !span.is_quoted() && (value.is_empty() || cells::is_among(value, nulls));
-                    if is_null { out.append_null() } else { out.append_value(value) }
-                }
+                append_text(out, cells, nulls, scratch);
             }
             (Kind::Cast(data_type, mark), Builder::Cast(out, starts)) => {
                 for span in cells.iter() {
@@ -185,7 +187,7 @@ impl<'a> Column<'a> {
         };
         Ok(match self.builder {
             Builder::Bool(mut out) => Arc::new(out.finish()),
-            Builder::Text(mut out) => Arc::new(out.finish()),
+            Builder::Text(out) => Arc::new(out.finish()),
             Builder::Variant(mut out) => out.finish(),
             Builder::Days(out) => retype(&out.finish::<Int32Type>()),
             Builder::Int(out) => retype(&out.finish::<Int64Type>()),

@@ -1,6 +1,6 @@
 //! Dates and times, in the spellings that people use.
 
-use chrono::{Month, NaiveDate};
+use chrono::Month;
 
 use crate::DateOrder;
 
@@ -21,7 +21,10 @@ impl Moment {
     #[inline]
     pub(super) fn parse(text: &[u8], order: Option<DateOrder>) -> Option<Self> {
         let mut rest = Rest(text);
-        let days = rest.iso_date().or_else(|| rest.date(order))?.to_epoch_days();
+        let days = match text.first_chunk().and_then(iso_date) {
+            Some(days) => rest.0.split_off(..10).map(|_| days)?,
+            None => rest.date(order)?,
+        };
         if rest.0.is_empty() {
             return Some(Self { days, time: None, has_offset: false });
         }
@@ -46,6 +49,29 @@ impl Moment {
             .checked_mul(SECONDS_PER_DAY * NANOS_PER_SECOND)?
             .checked_add(self.time.unwrap_or(0))
     }
+}
+
+/// Days since 1970, if there is such a date. This is several times faster than going through a calendar type.
+#[inline(always)]
+fn date(year: u32, month: u32, day: u32) -> Option<i32> {
+    const LENGTHS: [u8; 13] = [0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+    let is_leap = || year.is_multiple_of(4) && (!year.is_multiple_of(100) || year.is_multiple_of(400));
+    let exists =
+        (1..=u32::from(*LENGTHS.get(month as usize)?)).contains(&day) || (month, day) == (2, 29) && is_leap();
+    // Years start in March here, so that a leap day ends one. They start 400 early, so as not to be negative.
+    let (year, month) = (year + 400 - u32::from(month < 3), (month + 9) % 12);
+    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day;
+    exists.then_some(days as i32 - 865_566)
+}
+
+/// Days since 1970, from the commonest spelling.
+#[inline(always)]
+pub(super) fn iso_date(text: &[u8; 10]) -> Option<i32> {
+    let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = text else { return None };
+    let digits = [y1, y2, y3, y4, m1, m2, d1, d2].map(|byte| u32::from(byte.wrapping_sub(b'0')));
+    let pair = |at: usize| 10 * digits[at] + digits[at + 1];
+    digits.iter().fold(true, |all, &digit| all & (digit < 10)).then_some(())?;
+    date(100 * pair(0) + pair(2), pair(4), pair(6))
 }
 
 /// Microseconds after midnight. The seconds must be written, since `1:30` may be a duration or a score.
@@ -87,21 +113,8 @@ impl Rest<'_> {
         Some(month.number_from_month())
     }
 
-    /// The commonest spelling, without a loop.
-    #[inline]
-    fn iso_date(&mut self) -> Option<NaiveDate> {
-        let &[y1, y2, y3, y4, b'-', m1, m2, b'-', d1, d2, ref rest @ ..] = self.0 else { return None };
-        let digits = [y1, y2, y3, y4, m1, m2, d1, d2].map(|byte| u32::from(byte.wrapping_sub(b'0')));
-        let pair = |at: usize| 10 * digits[at] + digits[at + 1];
-        digits.iter().fold(true, |all, &digit| all & (digit < 10)).then_some(())?;
-        let date = NaiveDate::from_ymd_opt((100 * pair(0) + pair(2)) as i32, pair(4), pair(6))?;
-        self.0 = rest;
-        Some(date)
-    }
-
     /// A year always has four digits, since its century would be a guess.
-    fn date(&mut self, order: Option<DateOrder>) -> Option<NaiveDate> {
-        let date = |year: u32, month, day| NaiveDate::from_ymd_opt(year as i32, month, day);
+    fn date(&mut self, order: Option<DateOrder>) -> Option<i32> {
         if let Some(month) = self.month_name() {
             let day = self.eat(b' ').then(|| self.number(1, 2))??;
             self.eat(b',');

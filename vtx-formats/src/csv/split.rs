@@ -134,6 +134,11 @@ impl Span {
         self.start & Self::FLAG != 0
     }
 
+    #[inline(always)]
+    pub(super) fn has_escapes(self) -> bool {
+        self.end & Self::FLAG != 0
+    }
+
     /// The text as written, with its escapes.
     #[inline(always)]
     pub(super) fn of(self, text: &str) -> &str {
@@ -143,7 +148,7 @@ impl Span {
     /// The text that the field stands for.
     #[inline(always)]
     pub(super) fn value<'a>(self, text: &'a str, dialect: &Dialect, scratch: &'a mut String) -> &'a str {
-        if self.end & Self::FLAG == 0 { self.of(text) } else { unescape(self.of(text), dialect, scratch) }
+        if self.has_escapes() { unescape(self.of(text), dialect, scratch) } else { self.of(text) }
     }
 }
 

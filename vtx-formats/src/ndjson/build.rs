@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::{BooleanBuilder, Float64Builder, Int64Builder, StringBuilder};
+use arrow_array::builder::BooleanBuilder;
+use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{ArrayRef, ListArray, StructArray, new_null_array};
 use arrow_buffer::{NullBufferBuilder, OffsetBufferBuilder};
 use arrow_schema::{DataType, Field, Fields};
 
 use super::cursor::{Cursor, Fault, Result, Token};
 use super::shape::{Keys, Shape};
+use crate::builders::{Strings, Values};
 use crate::types::parse_as;
 use crate::variant::VariantBuilder;
 
@@ -18,10 +20,10 @@ type Refused = (usize, String);
 enum Builder<'a> {
     Nulls,
     Bool(BooleanBuilder),
-    Int(Int64Builder),
-    Float(Float64Builder),
-    String(StringBuilder),
-    Cast(StringBuilder),
+    Int(Values<i64>),
+    Float(Values<f64>),
+    String(Strings),
+    Cast(Strings),
     Variant(Box<VariantBuilder>),
     List(Box<Column<'a>>, OffsetBufferBuilder<i32>, NullBufferBuilder),
     Struct(Record<'a>, NullBufferBuilder),
@@ -41,10 +43,10 @@ impl<'a> Column<'a> {
         let builder = match shape {
             Shape::Unknown => Builder::Nulls,
             Shape::Bool => Builder::Bool(BooleanBuilder::with_capacity(rows)),
-            Shape::Number { int: true, .. } => Builder::Int(Int64Builder::with_capacity(rows)),
-            Shape::Number { .. } => Builder::Float(Float64Builder::with_capacity(rows)),
-            Shape::String => Builder::String(StringBuilder::with_capacity(rows, 0)),
-            Shape::Cast(_) => Builder::Cast(StringBuilder::with_capacity(rows, 0)),
+            Shape::Number { int: true, .. } => Builder::Int(Values::new(rows)),
+            Shape::Number { .. } => Builder::Float(Values::new(rows)),
+            Shape::String => Builder::String(Strings::new(rows)),
+            Shape::Cast(_) => Builder::Cast(Strings::new(rows)),
             Shape::Mixed => Builder::Variant(VariantBuilder::new().into()),
             Shape::List(item) => Builder::List(
                 Self::new(item, rows).into(),
@@ -63,9 +65,9 @@ impl<'a> Column<'a> {
             _ if count == 0 => {}
             Builder::Nulls => {}
             Builder::Bool(out) => out.append_nulls(count),
-            Builder::Int(out) => out.append_nulls(count),
-            Builder::Float(out) => out.append_nulls(count),
-            Builder::String(out) | Builder::Cast(out) => out.append_nulls(count),
+            Builder::Int(out) => out.push_nulls(count),
+            Builder::Float(out) => out.push_nulls(count),
+            Builder::String(out) | Builder::Cast(out) => out.push_nulls(count),
             Builder::Variant(out) => out.append_nulls(count),
             Builder::Struct(_, nulls) => nulls.append_n_nulls(count),
             Builder::List(_, offsets, nulls) => {
@@ -78,35 +80,31 @@ impl<'a> Column<'a> {
     #[inline(always)]
     fn append(&mut self, cursor: &mut Cursor, row: usize) -> Result<()> {
         self.rows = row + 1;
-        if cursor.peek() == b'n' {
+        let first = cursor.peek();
+        if first == b'n' {
             return cursor.token().map(drop);
         }
         if self.len < row {
             self.pad(row);
         }
         self.len += 1;
-        if let Builder::Variant(_) | Builder::Cast(_) = self.builder {
-            return self.append_any(cursor);
-        }
-        match (cursor.token()?, &mut self.builder) {
-            (Token::String, Builder::String(out)) => out.append_value(cursor.string()?),
-            (Token::Number(number), Builder::Int(out)) => {
-                out.append_value(number.int().ok_or(Fault::Misfit)?)
+        match &mut self.builder {
+            Builder::String(out) if first == b'"' => cursor.copy_string(out)?,
+            Builder::Int(out) => {
+                out.push(cursor.number().and_then(|number| number.int()).ok_or(Fault::Misfit)?)
             }
-            (Token::Number(number), Builder::Float(out)) => {
-                out.append_value(number.float().ok_or(Fault::Misfit)?)
+            Builder::Float(out) if let Some(number) = cursor.number() => {
+                out.push(number.float().ok_or(Fault::Misfit)?)
             }
-            (Token::NonFinite(value), Builder::Float(out)) => out.append_value(value),
-            (Token::Bool(value), Builder::Bool(out)) => out.append_value(value),
-            (Token::Object, Builder::Struct(record, nulls)) => {
+            Builder::Struct(record, nulls) if first == b'{' => {
                 record.append(cursor, row)?;
                 nulls.append_non_null();
             }
-            (Token::List, Builder::List(items, offsets, nulls)) => {
+            Builder::List(items, offsets, nulls) if first == b'[' => {
                 offsets.push_length(items.append_items(cursor)?);
                 nulls.append_non_null();
             }
-            _ => return Err(Fault::Misfit),
+            _ => self.append_other(cursor)?,
         }
         Ok(())
     }
@@ -122,14 +120,18 @@ impl<'a> Column<'a> {
         Ok(self.rows - before)
     }
 
-    /// Appends to a builder that takes values of every type.
+    /// The rarer cases, kept out of the inner loop.
     #[inline(never)]
-    fn append_any(&mut self, cursor: &mut Cursor) -> Result<()> {
+    fn append_other(&mut self, cursor: &mut Cursor) -> Result<()> {
         match &mut self.builder {
-            Builder::Cast(out) if cursor.peek() == b'"' => out.append_value(cursor.string()?),
-            Builder::Cast(out) => out.append_value(cursor.raw()?),
+            Builder::Cast(out) if cursor.peek() == b'"' => cursor.copy_string(out)?,
+            Builder::Cast(out) => out.push(cursor.raw()?),
             Builder::Variant(out) => out.append_json(cursor.raw()?).map_err(|_| Fault::Syntax)?,
-            _ => return Err(Fault::Misfit),
+            builder => match (builder, cursor.token()?) {
+                (Builder::Bool(out), Token::Bool(value)) => out.append_value(value),
+                (Builder::Float(out), Token::NonFinite(value)) => out.push(value),
+                _ => return Err(Fault::Misfit),
+            },
         }
         Ok(())
     }
@@ -138,10 +140,10 @@ impl<'a> Column<'a> {
         self.pad(rows);
         Ok(match (self.builder, field.data_type()) {
             (Builder::Bool(mut out), _) => Arc::new(out.finish()),
-            (Builder::Int(mut out), _) => Arc::new(out.finish()),
-            (Builder::Float(mut out), _) => Arc::new(out.finish()),
-            (Builder::String(mut out), _) => Arc::new(out.finish()),
-            (Builder::Cast(mut out), _) => parse_as(&out.finish(), field)?,
+            (Builder::Int(out), _) => Arc::new(out.finish::<Int64Type>()),
+            (Builder::Float(out), _) => Arc::new(out.finish::<Float64Type>()),
+            (Builder::String(out), _) => Arc::new(out.finish()),
+            (Builder::Cast(out), _) => parse_as(&out.finish(), field)?,
             (Builder::Variant(mut out), _) => out.finish(),
             (Builder::List(items, offsets, mut nulls), DataType::List(item)) => {
                 let count = items.rows;
@@ -176,7 +178,11 @@ impl<'a> Record<'a> {
     pub(super) fn append(&mut self, cursor: &mut Cursor, row: usize) -> Result<()> {
         let (mut more, mut next) = (cursor.enter(b'}'), 0);
         while more {
-            let position = cursor.key(|key| self.keys.find(key, next))?.ok_or(Fault::Misfit)?;
+            let position = if self.keys.eat(cursor, next) {
+                next
+            } else {
+                cursor.key(|key| self.keys.find(key))?.ok_or(Fault::Misfit)?
+            };
             let column = &mut self.columns[position];
             if column.rows > row {
                 return Err(Fault::Other(format!("the key {:?} is repeated", self.keys.names[position])));

@@ -2,6 +2,7 @@
 
 use vortex_variant::binary::{Encoder, Value};
 
+use crate::builders::Strings;
 use crate::number::Number;
 
 pub(super) enum Fault {
@@ -25,8 +26,34 @@ pub(super) enum Token<'a> {
     List,
 }
 
+/// A key in quotes with its colon, ready to be compared with text at once.
+pub(super) struct Spelling {
+    words: [u64; 4],
+    masks: [u64; 4],
+    len: usize,
+}
+
+impl Spelling {
+    /// A long key, or one that needs escapes, gets a spelling that matches nothing.
+    pub(super) fn of(key: &str) -> Self {
+        let text = format!("\"{key}\":");
+        if text.len() > 32 || plain_len(key.as_bytes()) < key.len() {
+            return Self { words: [1; 4], masks: [0; 4], len: 0 };
+        }
+        let words = |bytes: &[u8]| {
+            std::array::from_fn(|word| {
+                u64::from_le_bytes(std::array::from_fn(|at| *bytes.get(8 * word + at).unwrap_or(&0)))
+            })
+        };
+        Self { words: words(text.as_bytes()), masks: words(&[0xff; 32][..text.len()]), len: text.len() }
+    }
+}
+
 pub(super) struct Cursor<'a> {
-    line: &'a str,
+    /// The line and the rest of its block, so that reads of a fixed length rarely run short. No token passes a
+    /// line feed.
+    text: &'a str,
+    line_len: usize,
     at: usize,
     encoder: Encoder,
 }
@@ -51,17 +78,18 @@ fn plain_len(bytes: &[u8]) -> usize {
 
 impl<'a> Cursor<'a> {
     pub(super) fn new() -> Self {
-        Self { line: "", at: 0, encoder: Encoder::default() }
+        Self { text: "", line_len: 0, at: 0, encoder: Encoder::default() }
     }
 
-    pub(super) fn restart(&mut self, line: &'a str) {
-        (self.line, self.at) = (line, 0);
+    pub(super) fn restart(&mut self, text: &'a str, line_len: usize) {
+        (self.text, self.line_len, self.at) = (text, line_len, 0);
     }
 
     /// What is wrong with the line.
     pub(super) fn explain(&mut self) -> String {
-        match self.encoder.encode_json(self.line.as_bytes()) {
-            Err(error) if error.offset >= self.line.trim_ascii_end().len() => {
+        let line = &self.text[..self.line_len];
+        match self.encoder.encode_json(line.as_bytes()) {
+            Err(error) if error.offset >= line.trim_ascii_end().len() => {
                 format!("{error}; each line must hold one whole JSON object")
             }
             Err(error) => error.to_string(),
@@ -71,14 +99,15 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     fn rest(&self) -> &'a [u8] {
-        &self.line.as_bytes()[self.at..]
+        &self.text.as_bytes()[self.at..]
     }
 
     /// Moves past white space, and returns the byte after it, or zero at the end.
     #[inline(always)]
     pub(super) fn peek(&mut self) -> u8 {
         loop {
-            match self.line.as_bytes().get(self.at) {
+            match self.text.as_bytes().get(self.at) {
+                Some(&byte) if byte > b' ' => return byte,
                 Some(b' ' | b'\t' | b'\r') => self.at += 1,
                 byte => return byte.copied().unwrap_or(0),
             }
@@ -88,13 +117,16 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         let found = self.peek() == byte;
-        self.at += usize::from(found);
+        // Not `+= usize::from(found)`, which the optimizer of Rust 1.95 drops when the caller branches on `found`.
+        if found {
+            self.at += 1;
+        }
         found
     }
 
     pub(super) fn end(&mut self) -> Result<()> {
         self.peek();
-        if self.rest().is_empty() { Ok(()) } else { Err(Fault::Syntax) }
+        if self.at == self.line_len { Ok(()) } else { Err(Fault::Syntax) }
     }
 
     #[inline(always)]
@@ -113,11 +145,8 @@ impl<'a> Cursor<'a> {
             b'f' => self.word(b"false", Token::Bool(false)),
             b'N' => self.word(b"NaN", Token::NonFinite(f64::NAN)),
             b'I' => self.word(b"Infinity", Token::NonFinite(f64::INFINITY)),
-            _ => match Number::prefix(self.rest()).filter(|number| number.whole > 0) {
-                Some(number) => {
-                    self.at += number.text.len();
-                    Ok(Token::Number(number))
-                }
+            _ => match self.number() {
+                Some(number) => Ok(Token::Number(number)),
                 None => self.word(b"-Infinity", Token::NonFinite(f64::NEG_INFINITY)),
             },
         }
@@ -135,7 +164,7 @@ impl<'a> Cursor<'a> {
                     self.at += 1;
                     return Ok(has_escapes);
                 }
-                [b'\\', ..0x80, ..] => (self.at, has_escapes) = (self.at + 2, true),
+                [b'\\', 0x20..0x80, ..] => (self.at, has_escapes) = (self.at + 2, true),
                 _ => return Err(Fault::Syntax),
             }
         }
@@ -143,13 +172,33 @@ impl<'a> Cursor<'a> {
 
     /// The string that is next.
     #[inline(always)]
-    pub(super) fn string(&mut self) -> Result<&str> {
+    fn string(&mut self) -> Result<&str> {
         let start = self.at;
-        if self.skip_string()? { self.unescape(start) } else { Ok(&self.line[start + 1..self.at - 1]) }
+        if self.skip_string()? { self.unescape(start) } else { Ok(&self.text[start + 1..self.at - 1]) }
+    }
+
+    /// Appends the string that is next to `out`.
+    #[inline(always)]
+    pub(super) fn copy_string(&mut self, out: &mut Strings) -> Result<()> {
+        let start = self.at;
+        if self.skip_string()? {
+            out.push(self.unescape(start)?);
+        } else {
+            out.push_prefix(&self.text.as_bytes()[start + 1..], self.at - start - 2);
+        }
+        Ok(())
+    }
+
+    /// The number that is next, if one is.
+    #[inline(always)]
+    pub(super) fn number(&mut self) -> Option<Number<'a>> {
+        let number = Number::prefix(self.rest()).filter(|number| number.whole > 0)?;
+        self.at += number.text.len();
+        Some(number)
     }
 
     fn unescape(&mut self, start: usize) -> Result<&str> {
-        let encoded = self.encoder.encode_json(&self.line.as_bytes()[start..self.at]);
+        let encoded = self.encoder.encode_json(&self.text.as_bytes()[start..self.at]);
         match encoded.ok().and_then(|(_, value)| Value::read(value).ok()) {
             Some(Value::String(text)) => Ok(text),
             _ => Err(Fault::Syntax),
@@ -167,6 +216,21 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub(super) fn more(&mut self, close: u8) -> Result<bool> {
         if self.eat(b',') { Ok(true) } else { self.eat(close).then_some(false).ok_or(Fault::Syntax) }
+    }
+
+    /// Moves past `key` and its colon if they are next, spelled so.
+    #[inline(always)]
+    pub(super) fn eat_key(&mut self, key: &Spelling) -> bool {
+        self.peek();
+        let found = self.rest().first_chunk::<32>().is_some_and(|next| {
+            let words = next.as_chunks().0.iter().zip(key.words.iter().zip(key.masks));
+            words.fold(0, |differs, (next, (word, mask))| differs | (u64::from_le_bytes(*next) & mask ^ word))
+                == 0
+        });
+        if found {
+            self.at += key.len;
+        }
+        found
     }
 
     /// Reads a key and its colon, and returns what `find` makes of the key.
@@ -187,6 +251,7 @@ impl<'a> Cursor<'a> {
                     b'"' => _ = self.skip_string()?,
                     b'{' | b'[' => (self.at, depth) = (self.at + 1, depth + 1),
                     b'}' | b']' => (self.at, depth) = (self.at + 1, depth - 1),
+                    b'\n' => return Err(Fault::Syntax),
                     _ => self.at += 1,
                 }
                 if depth == 0 {
@@ -194,6 +259,6 @@ impl<'a> Cursor<'a> {
                 }
             }
         }
-        Ok(&self.line[start..self.at])
+        Ok(&self.text[start..self.at])
     }
 }

@@ -102,8 +102,9 @@ fn for_each_object(
 ) -> Result<Vec<usize>> {
     let mut starts = Vec::with_capacity(block.lines);
     let mut cursor = Cursor::new();
-    for (start, line) in lines(block.text()?) {
-        cursor.restart(line);
+    let text = block.text()?;
+    for (start, line) in lines(text) {
+        cursor.restart(&text[start..], line.len());
         let outcome = match cursor.peek() {
             b'{' => read(&mut cursor, starts.len()).and_then(|()| cursor.end()),
             _ => Err(Fault::Other(

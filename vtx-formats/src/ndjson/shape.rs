@@ -3,7 +3,7 @@
 use arrow_schema::{DataType, Field, Fields};
 use foldhash::HashMap;
 
-use super::cursor::{Cursor, Result, Token};
+use super::cursor::{Cursor, Result, Spelling, Token};
 use crate::variant;
 
 /// Values nested more deeply are Variant.
@@ -133,23 +133,25 @@ impl Shape {
 pub(super) struct Keys {
     pub(super) names: Vec<String>,
     pub(super) shapes: Vec<Shape>,
+    spellings: Vec<Spelling>,
     positions: HashMap<String, usize>,
 }
 
 impl Keys {
-    /// The position of `key`. It is usually the `expected` one.
+    /// Moves past the key at position `expected` if it is next, as it usually is.
     #[inline(always)]
-    pub(super) fn find(&self, key: &str, expected: usize) -> Option<usize> {
-        if self.names.get(expected).is_some_and(|name| name == key) {
-            Some(expected)
-        } else {
-            self.positions.get(key).copied()
-        }
+    pub(super) fn eat(&self, cursor: &mut Cursor, expected: usize) -> bool {
+        self.spellings.get(expected).is_some_and(|spelling| cursor.eat_key(spelling))
     }
 
-    fn find_or_add(&mut self, key: &str, expected: usize) -> usize {
-        self.find(key, expected).unwrap_or_else(|| {
+    pub(super) fn find(&self, key: &str) -> Option<usize> {
+        self.positions.get(key).copied()
+    }
+
+    fn find_or_add(&mut self, key: &str) -> usize {
+        self.find(key).unwrap_or_else(|| {
             self.positions.insert(key.into(), self.names.len());
+            self.spellings.push(Spelling::of(key));
             self.names.push(key.into());
             self.shapes.push(Shape::Unknown);
             self.names.len() - 1
@@ -159,7 +161,8 @@ impl Keys {
     pub(super) fn observe(&mut self, cursor: &mut Cursor, depth: usize) -> Result<()> {
         let (mut more, mut next) = (cursor.enter(b'}'), 0);
         while more {
-            let position = cursor.key(|key| self.find_or_add(key, next))?;
+            let position =
+                if self.eat(cursor, next) { next } else { cursor.key(|key| self.find_or_add(key))? };
             self.shapes[position].observe(cursor, depth)?;
             (more, next) = (cursor.more(b'}')?, position + 1);
         }
@@ -167,8 +170,8 @@ impl Keys {
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        for (expected, (name, shape)) in other.names.iter().zip(other.shapes).enumerate() {
-            let position = self.find_or_add(name, expected);
+        for (name, shape) in other.names.iter().zip(other.shapes) {
+            let position = self.find_or_add(name);
             self.shapes[position].merge(shape);
         }
     }

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::types::{Date32Type, Float64Type, Int64Type};
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch, StringArray};
 use vtx_formats::{Compression, DateOrder, DecimalMark, Format, ReadOptions};
 
@@ -288,6 +288,15 @@ fn numbers_parse_as_the_standard_library_parses_them() {
     assert_eq!(batch["a"].as_primitive::<Int64Type>().values(), &ints[..]);
     let floats: Vec<f64> = floats.iter().map(|float| float.parse().unwrap()).collect();
     assert_eq!(batch["b"].as_primitive::<Float64Type>().values(), &floats[..]);
+}
+
+#[test]
+fn dates_agree_with_the_calendar() {
+    let days: Vec<i32> =
+        (-719_528..=2_932_896).step_by(997).chain(-26_000..-25_000).chain(10_900..11_400).collect();
+    let rows: String =
+        days.iter().map(|&day| format!("{}\n", chrono::NaiveDate::from_epoch_days(day).unwrap())).collect();
+    assert_eq!(csv(format!("a\n{rows}")).batch["a"].as_primitive::<Date32Type>().values(), &days[..]);
 }
 
 #[test]

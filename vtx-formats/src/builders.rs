@@ -1,0 +1,91 @@
+//! Array builders for the parsers' inner loops, where nulls are rare and strings are short.
+
+use arrow_array::{ArrowPrimitiveType, PrimitiveArray, StringArray};
+use arrow_buffer::{ArrowNativeType, BooleanBufferBuilder, NullBuffer, OffsetBuffer};
+
+/// The null rows of an array. A valid row costs nothing.
+#[derive(Default)]
+struct Nulls(Option<BooleanBufferBuilder>);
+
+impl Nulls {
+    #[inline]
+    fn add(&mut self, first_row: usize, count: usize) {
+        let valid = self.0.get_or_insert_with(|| BooleanBufferBuilder::new(0));
+        valid.append_n(first_row - valid.len(), true);
+        valid.append_n(count, false);
+    }
+
+    fn finish(self, rows: usize) -> Option<NullBuffer> {
+        let mut valid = self.0?;
+        valid.append_n(rows - valid.len(), true);
+        Some(valid.finish().into())
+    }
+}
+
+/// Fixed-width values.
+pub(crate) struct Values<T> {
+    values: Vec<T>,
+    nulls: Nulls,
+}
+
+impl<T: ArrowNativeType> Values<T> {
+    pub(crate) fn new(rows: usize) -> Self {
+        Self { values: Vec::with_capacity(rows), nulls: Nulls::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push(&mut self, value: T) {
+        self.values.push(value);
+    }
+
+    pub(crate) fn push_nulls(&mut self, count: usize) {
+        self.nulls.add(self.values.len(), count);
+        self.values.resize(self.values.len() + count, T::default());
+    }
+
+    pub(crate) fn finish<A: ArrowPrimitiveType<Native = T>>(self) -> PrimitiveArray<A> {
+        let nulls = self.nulls.finish(self.values.len());
+        PrimitiveArray::new(self.values.into(), nulls)
+    }
+}
+
+/// Strings, of less than 2 GiB in all.
+pub(crate) struct Strings {
+    bytes: Vec<u8>,
+    offsets: Vec<i32>,
+    nulls: Nulls,
+}
+
+impl Strings {
+    pub(crate) fn new(rows: usize) -> Self {
+        let mut offsets = Vec::with_capacity(rows + 1);
+        offsets.push(0);
+        Self { bytes: Vec::new(), offsets, nulls: Nulls::default() }
+    }
+
+    pub(crate) fn push(&mut self, text: &str) {
+        self.push_prefix(text.as_bytes(), text.len());
+    }
+
+    /// Appends the first `len` of `bytes`, which are UTF-8. Copying a fixed length saves a call and its branches.
+    #[inline(always)]
+    pub(crate) fn push_prefix(&mut self, bytes: &[u8], len: usize) {
+        let end = self.bytes.len() + len;
+        match bytes.first_chunk::<48>() {
+            Some(chunk) if len <= chunk.len() => self.bytes.extend_from_slice(chunk),
+            _ => self.bytes.extend_from_slice(&bytes[..len]),
+        }
+        self.bytes.truncate(end);
+        self.offsets.push(end as i32);
+    }
+
+    pub(crate) fn push_nulls(&mut self, count: usize) {
+        self.nulls.add(self.offsets.len() - 1, count);
+        self.offsets.resize(self.offsets.len() + count, self.bytes.len() as i32);
+    }
+
+    pub(crate) fn finish(self) -> StringArray {
+        let nulls = self.nulls.finish(self.offsets.len() - 1);
+        StringArray::new(OffsetBuffer::new(self.offsets.into()), self.bytes.into(), nulls)
+    }
+}
