@@ -17,6 +17,18 @@ impl Constant {
     pub fn value(&self) -> &Scalar {
         &self.value
     }
+
+    /// The node's rows, all with the value in its first buffer.
+    pub fn from_wire(node: &WireNode) -> Result<Array> {
+        let mut value = Scalar::from_wire(node.buffer(0, 1)?.read_all()?, node.dtype())?;
+        // Before 0.45, what lay beneath a signed frame of reference was written as unsigned.
+        if let (Scalar::Int(number), Some(ptype)) = (&mut value, node.dtype().ptype())
+            && (ptype.bounds().1 + 1..=ptype.unsigned().bounds().1).contains(number)
+        {
+            *number += 2 * ptype.bounds().0;
+        }
+        Array::constant(node.dtype(), value, node.len())
+    }
 }
 
 impl Array {
@@ -85,11 +97,12 @@ impl Encoding for Constant {
             Physical::Bits => out.bits()?.append_n(rows.len(), self.value == Scalar::Bool(true)),
             Physical::Bytes => {
                 let bytes = if let Scalar::Bytes(bytes) = &self.value { &bytes[..] } else { &[] };
-                out.bytes()?.extend_with(rows.len(), rows.len() * bytes.len(), |heap, ends| {
-                    for (row, end) in ends.iter_mut().enumerate() {
-                        heap[row * bytes.len()..][..bytes.len()].copy_from_slice(bytes);
-                        *end = ((row + 1) * bytes.len()) as u32;
-                    }
+                let total = rows.len() * bytes.len();
+                out.bytes()?.extend_with(rows.len(), total, |heap, ends| {
+                    heap[..total].chunks_mut(bytes.len().max(1)).for_each(|slot| slot.copy_from_slice(bytes));
+                    ends.iter_mut()
+                        .enumerate()
+                        .for_each(|(row, end)| *end = ((row + 1) * bytes.len()) as u32);
                     Ok(())
                 })?;
             }
@@ -138,11 +151,7 @@ impl Encoding for Constant {
 
 pub(super) fn read(node: &WireNode) -> Result<Array> {
     node.expect_children(0)?;
-    Array::constant(
-        node.dtype(),
-        Scalar::from_wire(node.buffer(0, 1)?.read_all()?, node.dtype())?,
-        node.len(),
-    )
+    Constant::from_wire(node)
 }
 
 pub(super) fn read_null(node: &WireNode) -> Result<Array> {

@@ -20,7 +20,7 @@ pub struct Wire {
 }
 
 /// Where a mask above the node goes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 enum Nulls {
     /// In a `vortex.masked` node of its own.
     Above,
@@ -28,6 +28,16 @@ enum Nulls {
     Slot(Option<usize>),
     /// Onto this child.
     Child(usize),
+    /// Wherever this puts it.
+    Custom(PlaceMask),
+}
+
+struct PlaceMask(Box<dyn FnOnce(Wire, Array) -> Result<Option<Wire>> + Send + Sync>);
+
+impl std::fmt::Debug for PlaceMask {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("PlaceMask")
+    }
 }
 
 impl Wire {
@@ -87,6 +97,14 @@ impl Wire {
         Self { nulls: Nulls::Child(child), ..self }
     }
 
+    /// Says that the form stands for a nullable type too, and that `place` adds a mask to it if it can.
+    pub fn on_mask(
+        self,
+        place: impl FnOnce(Self, Array) -> Result<Option<Self>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { nulls: Nulls::Custom(PlaceMask(Box::new(place))), ..self }
+    }
+
     /// Says that the form takes interior patches: their message under `tag`, their children from `position` on.
     pub fn patch_slot(self, tag: u32, position: usize) -> Self {
         Self { patch_slot: Some((tag, position)), ..self }
@@ -103,6 +121,7 @@ impl Wire {
     pub fn masked(mut self, mask: Array) -> Result<Option<Self>> {
         match self.nulls {
             Nulls::Above => return Ok(None),
+            Nulls::Custom(PlaceMask(place)) => return place(Self { nulls: Nulls::Above, ..self }, mask),
             Nulls::Child(child) => self.children[child] = self.children[child].mask(mask)?,
             Nulls::Slot(position) => {
                 self.children.insert(position.unwrap_or(self.children.len()), mask);

@@ -1,0 +1,234 @@
+//! The node, and the ways to build one.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use vortex_array::{
+    Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Op, Out, PType, Predicate, Result, Rows,
+    Wire, ensure, err, with_width,
+};
+
+use crate::table::Table;
+use crate::view::check_grid;
+use crate::{CHUNK, PATCHED_ID, PatchView, global, kernels, wire};
+
+/// An array with some of its rows replaced. Its children are:
+///
+/// | Slot | Child | Type | Length |
+/// |---|---|---|---|
+/// | 0 | inner | the array's | the array's |
+/// | 1 | patch indices, strictly increasing within a chunk | `u16` | the number of patches |
+/// | 2 | patch values | the array's | the number of patches |
+/// | 3 | chunk offsets: prefix counts with a terminator | `u32` | the number of chunks, plus one |
+#[derive(Clone, Debug)]
+pub struct Patched {
+    /// The position of row zero in the table's grid, which is that of the array before any slicing.
+    pub(crate) origin: usize,
+    pub(crate) nulls: Nulls,
+    pub(crate) table: Arc<Table>,
+}
+
+/// Whether a patched row is null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nulls {
+    /// If its patch value is.
+    FromPatches,
+    /// If the inner row is: the meaning of interior and lane patches, kept without reading any of them.
+    FromInner,
+}
+
+impl Patched {
+    /// The slot of the array beneath the patches.
+    pub const INNER: usize = 0;
+    /// The slot of the patches' positions within their chunks.
+    pub const INDICES: usize = 1;
+    /// The slot of the patches' values.
+    pub const VALUES: usize = 2;
+    /// The slot of the number of patches before each chunk.
+    pub const CHUNK_OFFSETS: usize = 3;
+
+    /// Checks the whole layout. Row zero is at position `offset` of the first chunk.
+    pub fn try_new(
+        inner: Array,
+        indices: Array,
+        values: Array,
+        chunk_offsets: Array,
+        offset: usize,
+    ) -> Result<Array> {
+        checked(Self::lazy([inner, indices, values, chunk_offsets], offset, Nulls::FromPatches)?)
+    }
+
+    /// Replaces the `rows` of `inner`, which increase strictly and are of any unsigned type.
+    pub fn from_rows(inner: Array, rows: Array, values: Array) -> Result<Array> {
+        checked(Self::lazy_from_rows(inner, rows, 0, values, Nulls::FromPatches)?)
+    }
+
+    /// Checks types and lengths; the positions are checked when they are first used.
+    pub(crate) fn lazy(children: [Array; 4], offset: usize, nulls: Nulls) -> Result<Array> {
+        let [inner, indices, values, chunk_offsets] = &children;
+        let is = |array: &Array, ptype| *array.dtype() == DType::from(ptype);
+        let (dtype, count) = (inner.dtype().clone(), indices.len());
+        ensure!(is(indices, PType::U16), Corrupt, "patch indices are {}, not u16", indices.dtype());
+        ensure!(
+            is(chunk_offsets, PType::U32),
+            Corrupt,
+            "chunk offsets are {}, not u32",
+            chunk_offsets.dtype()
+        );
+        ensure!(*values.dtype() == dtype, Corrupt, "patch values are {}, not {dtype}", values.dtype());
+        ensure!(values.len() == count, Corrupt, "{count} patch indices but {} patch values", values.len());
+        ensure!(u32::try_from(count).is_ok(), TooLarge, "{count} patches in one array");
+        check_grid(offset, inner.len(), chunk_offsets.len())?;
+        let table = Arc::new(Table::new(indices.clone(), chunk_offsets.clone()));
+        Ok(Array::new(Self { origin: offset, nulls, table }, dtype, inner.len(), children.into(), vec![]))
+    }
+
+    /// As [`Self::from_rows`] for rows that count from `first_row`, without reading them.
+    pub(crate) fn lazy_from_rows(
+        inner: Array,
+        rows: Array,
+        first_row: usize,
+        values: Array,
+        nulls: Nulls,
+    ) -> Result<Array> {
+        let (indices, chunk_offsets) = global::split(rows, first_row, inner.len())?;
+        Self::lazy([inner, indices, values, chunk_offsets], 0, nulls)
+    }
+
+    /// For a compression scheme: patches the increasing `rows` of `inner`, passing the children that the
+    /// editions will write through `compress_child` with a slot from 0 to 2. No rows give `inner` itself.
+    pub fn compress(
+        inner: Array,
+        rows: &[u32],
+        values: &Array,
+        nulls: Nulls,
+        editions: &Editions,
+        compress_child: &mut dyn FnMut(usize, &Array) -> Result<Array>,
+    ) -> Result<Array> {
+        if rows.is_empty() {
+            return Ok(inner);
+        }
+        let (rows, values) = (Array::from_slice(rows), compress_child(0, values)?);
+        if !editions.allows_array(PATCHED_ID) {
+            return Self::lazy_from_rows(inner, compress_child(1, &rows.narrowed()?)?, 0, values, nulls);
+        }
+        let (indices, chunk_offsets) = global::split(rows, 0, inner.len())?;
+        let indices = compress_child(1, &indices.decode_level()?)?;
+        Self::lazy([inner, indices, values, compress_child(2, &chunk_offsets.decode_level()?)?], 0, nulls)
+    }
+
+    /// For a compression scheme: the bytes that `count` patches among `len` rows cost besides their values.
+    pub fn overhead(count: usize, len: usize, editions: &Editions) -> usize {
+        const NODE_BYTES: usize = 56;
+        let plain_or_packed = |bits: usize| {
+            (count * bits.next_power_of_two().max(8)).min(count.next_multiple_of(CHUNK) * bits) / 8
+        };
+        match count {
+            0 => 0,
+            _ if editions.allows_array(PATCHED_ID) => {
+                plain_or_packed(10) + 4 * len.div_ceil(CHUNK) + 4 * NODE_BYTES
+            }
+            _ => plain_or_packed(len.next_power_of_two().ilog2() as usize) + 2 * NODE_BYTES,
+        }
+    }
+
+    /// The position of row zero in its chunk.
+    pub fn offset(&self) -> usize {
+        self.origin % CHUNK
+    }
+
+    /// Where the nulls of patched rows come from.
+    pub fn nulls(&self) -> Nulls {
+        self.nulls
+    }
+
+    /// The positions of the patches, decoded and checked on first use.
+    pub fn view(&self) -> Result<PatchView<'_>> {
+        Ok(self.table.whole()?.view(self.origin))
+    }
+
+    /// The same rows with an offset of zero and no dead patches, sharing nothing with the patch positions of
+    /// the array that it was sliced from.
+    pub fn compact(array: &Array) -> Result<Array> {
+        let patched = array.downcast::<Self>().ok_or_else(|| err!(Invalid, "{array:?} is not patched"))?;
+        let (rows, values) = patched.live(array)?;
+        let (indices, chunk_offsets) = global::split(rows_array(&rows), 0, array.len())?;
+        let inner = array.child(Self::INNER).clone();
+        Self::lazy([inner, indices.decode_level()?, values, chunk_offsets.decode_level()?], 0, patched.nulls)
+    }
+
+    /// The rows and the values of the patches that are not dead.
+    pub(crate) fn live(&self, this: &Array) -> Result<(BufferMut<usize>, Array)> {
+        let hits = kernels::hits(self, this.all())?;
+        let values = this.child(Self::VALUES).select(hits.patches())?;
+        Ok((hits.positions, values))
+    }
+
+    fn slice(&self, this: &Array, rows: Range<usize>) -> Result<Array> {
+        let chunks = (self.offset() + rows.start) / CHUNK..(self.offset() + rows.end).div_ceil(CHUNK) + 1;
+        let children = vec![
+            this.child(Self::INNER).slice(rows.clone())?,
+            this.child(Self::INDICES).clone(),
+            this.child(Self::VALUES).clone(),
+            this.child(Self::CHUNK_OFFSETS).slice(chunks)?,
+        ];
+        let sliced = Self { origin: self.origin + rows.start, ..self.clone() };
+        Ok(Array::new(sliced, this.dtype().clone(), rows.len(), children, vec![]))
+    }
+}
+
+fn checked(array: Array) -> Result<Array> {
+    array.downcast::<Patched>().map(Patched::view).transpose()?;
+    Ok(array)
+}
+
+pub(crate) fn rows_array(rows: &[usize]) -> Array {
+    rows.iter().map(|&row| row as u64).collect::<BufferMut<_>>().into()
+}
+
+impl Encoding for Patched {
+    fn name(&self) -> &'static str {
+        "patched"
+    }
+
+    fn decode(&self, this: &Array, rows: Rows, out: Out) -> Result<()> {
+        match out {
+            Out::Fixed(_) => {
+                with_width!(this.dtype().width(), T => kernels::decode_fixed::<T>(self, this, rows, out.fixed()?))
+            }
+            Out::Bits(out) => {
+                let bits = kernels::patch_bits(self, this, rows, &|child, rows| child.bits(rows))?;
+                out.append_buffer(&bits);
+                Ok(())
+            }
+            Out::Bytes(out) => kernels::decode_bytes(self, this, rows, out),
+            Out::Nested(_) => kernels::decode_nested(self, this, rows, out),
+        }
+    }
+
+    fn validity(&self, this: &Array, rows: Rows) -> Result<Option<BooleanBuffer>> {
+        if self.nulls == Nulls::FromInner {
+            return this.child(Self::INNER).validity(rows);
+        }
+        let valid = |child: &Array, rows: Rows| {
+            Ok(child.validity(rows)?.unwrap_or_else(|| BooleanBuffer::new_set(rows.len())))
+        };
+        kernels::patch_bits(self, this, rows, &valid).map(Some)
+    }
+
+    fn test(&self, this: &Array, predicate: &Predicate, rows: Rows) -> Result<Option<BooleanBuffer>> {
+        kernels::patch_bits(self, this, rows, &|child, rows| child.test(predicate, rows)).map(Some)
+    }
+
+    fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
+        if editions.allows_array(PATCHED_ID) {
+            wire::write(self, this).map(Some)
+        } else {
+            wire::lower(self, this, editions)
+        }
+    }
+
+    fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
+        if let Op::Slice(rows) = op { self.slice(this, rows.clone()).map(Some) } else { Ok(None) }
+    }
+}
