@@ -16,7 +16,7 @@ pub type Importer = fn(&Registry, &arrow_array::ArrayRef, &DType) -> Result<Arra
 /// Everything that readers, writers and the compressor know about encodings. It is a value, not a global.
 #[derive(Clone)]
 pub struct Registry {
-    readers: HashMap<&'static str, Reader>,
+    pub(crate) readers: Arc<HashMap<&'static str, Reader>>,
     membership: Membership,
     schemes: Vec<Arc<dyn Scheme>>,
     importers: HashMap<&'static str, Importer>,
@@ -26,7 +26,7 @@ impl Default for Registry {
     /// The plain encodings, the layouts and the extension types; no compression.
     fn default() -> Self {
         let mut registry = Self {
-            readers: HashMap::new(),
+            readers: Arc::default(),
             membership: HashMap::new(),
             schemes: Vec::new(),
             importers: HashMap::new(),
@@ -51,7 +51,7 @@ impl Registry {
     /// Registers an array ID with the edition that it joined, named like `family2027.01.0`. An ID in no
     /// edition is read and never written.
     pub fn add_array(&mut self, id: &'static str, edition: Option<&'static str>, reader: Reader) {
-        self.readers.insert(id, reader);
+        Arc::make_mut(&mut self.readers).insert(id, reader);
         self.add_member(Member::Array, id, edition);
     }
 

@@ -1,5 +1,8 @@
 //! From a serialized array to nodes, without reading their data.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use super::MAX_ROWS;
 use super::flat::{Flat, Items, Table};
 use crate::{Array, Buffer, DType, Kind, PType, Reader, Registry, Result, Stats, bail, ensure, err};
@@ -8,12 +11,15 @@ use crate::{Array, Buffer, DType, Kind, PType, Reader, Registry, Result, Stats, 
 #[derive(Clone)]
 pub struct ArrayReader {
     readers: Vec<(String, Option<Reader>)>,
+    /// A wrapped node names its encoding, which the table need not list.
+    registered: Arc<HashMap<&'static str, Reader>>,
 }
 
 impl ArrayReader {
     /// Resolves the table of IDs that nodes index into.
     pub fn new(registry: &Registry, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         Self {
+            registered: registry.readers.clone(),
             readers: ids
                 .into_iter()
                 .map(|id| (id.as_ref().to_owned(), registry.reader(id.as_ref())))
@@ -228,8 +234,7 @@ impl<'a> WireNode<'a> {
         buffers: &[Buffer],
         child_count: usize,
     ) -> Result<Array> {
-        let reader =
-            self.tree.reader.readers.iter().find(|(listed, _)| listed == id).and_then(|(_, reader)| *reader);
+        let reader = self.tree.reader.registered.get(id).copied();
         let reader = reader.ok_or_else(|| err!(Unsupported, "unknown encoding '{}'", id.escape_debug()))?;
         ensure!(matches!(self.buffers, Buffers::Stored(_)), Corrupt, "a wrapped node wraps another");
         WireNode {

@@ -1,0 +1,70 @@
+//! `vortex.onpair`: strings as codes of up to 16 bits into a dictionary of tokens of up to 16 bytes.
+//!
+//! ```
+//! use vortex_array::{Array, DType, Kind};
+//! let urls = (0..10_000).map(|page| format!("https://example.com/articles/{page}")).collect();
+//! let plain = Array::from_strings(&DType::new(Kind::Utf8, false), urls)?;
+//! let encoded = vortex_onpair::encode(&plain)?;
+//! assert!(encoded.nbytes() < plain.nbytes() / 3);
+//! assert_eq!(encoded.take(&[42])?.strings()?.get(0), b"https://example.com/articles/42");
+//! # Ok::<(), vortex_array::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod array;
+mod matcher;
+mod token;
+mod tokenize;
+mod train;
+
+pub use array::OnPair;
+use vortex_array::{Array, BufferMut, DType, Registry, Result, Strings};
+use vortex_tokens::{Coded, Coder, MAX_TOKEN_LEN, TokenScheme};
+
+use crate::matcher::Matcher;
+
+const ID: &str = "vortex.onpair";
+
+/// Adds the reader and the compression scheme.
+pub fn register(registry: &mut Registry) {
+    registry.add_array(ID, Some("core2026.08.1"), array::read);
+    registry.add_scheme(TokenScheme::<Matcher>::default());
+}
+
+/// Trains a dictionary on an array of text or bytes and encodes it, leaving the children plain.
+pub fn encode(array: &Array) -> Result<Array> {
+    vortex_tokens::encode::<Matcher>(array)
+}
+
+impl Coder for Matcher {
+    const NAME: &str = "onpair";
+    const WIRE_IDS: &[&str] = &[ID];
+    const LEAST_TEXT_BYTES: usize = 32 << 10;
+    const CASCADES_CODES: bool = true;
+
+    fn train(text: &Strings) -> Self {
+        train::train(text)
+    }
+
+    fn table_bytes(&self) -> usize {
+        self.tokens().iter().map(|token| token.len() + size_of::<u16>()).sum()
+    }
+
+    fn code(&self, text: &Strings) -> Result<Coded> {
+        let tokenized = tokenize::tokenize(self, text);
+        Ok(Coded { codes: tokenized.codes.into(), offsets: tokenized.offsets.into() })
+    }
+
+    fn assemble(&self, dtype: &DType, mut children: Vec<Array>) -> Result<Array> {
+        let (mut bytes, mut offsets) = (Vec::new(), BufferMut::filled(0u32, 1));
+        for token in self.tokens() {
+            bytes.extend_from_slice(&token.padded());
+            bytes.truncate(bytes.len() - MAX_TOKEN_LEN + token.len());
+            offsets.push(bytes.len() as u32);
+        }
+        // Readers may load the longest token's worth of bytes from the start of any.
+        bytes.extend_from_slice(&[0; MAX_TOKEN_LEN]);
+        children.push(Array::from(offsets).narrowed()?);
+        OnPair::try_new(dtype, bytes.into(), children)
+    }
+}

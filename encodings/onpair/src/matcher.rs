@@ -1,0 +1,266 @@
+//! Finds the longest token at many positions at once.
+//!
+//! A match is a binary search over the sixteen lengths: four probes of a hash table that holds each token,
+//! and each prefix that the search passes on its way to a token. The probes do not branch, so the hashing of
+//! all positions vectorizes and their loads overlap. They compare hashes only; the winner is then checked
+//! against the text, and the rare impostor is settled by searching the sorted tokens.
+
+use std::hint::select_unpredictable as select;
+
+use bytemuck::Zeroable;
+
+use crate::token::{MAX_LEN, Token};
+
+/// The most positions that are matched at once.
+pub(crate) const LANES: usize = 64;
+/// Lanes are worked on in multiples of this, a whole vector at every SIMD level.
+const GROUP: usize = 16;
+/// A slot holds a prefix's number in its low bits and the prefix's hash in the others.
+const PREFIX_BITS: u32 = 17;
+/// The most tokens in a matcher; each brings up to four prefixes.
+pub(crate) const MAX_TOKENS: usize = 1 << PREFIX_BITS >> 2;
+
+/// Entry `n` keeps the first `n` bytes.
+const MASKS: [[u8; MAX_LEN]; 32] = {
+    let (mut masks, mut len) = ([[u8::MAX; MAX_LEN]; 32], 0);
+    while len < MAX_LEN {
+        masks[len] = ((1u128 << (8 * len)) - 1).to_le_bytes();
+        len += 1;
+    }
+    masks
+};
+
+/// Bytes at which a search can end, with the longest token that they start with.
+#[derive(Clone, Copy, Debug)]
+struct Prefix {
+    bytes: [u8; MAX_LEN],
+    len: u8,
+    token_len: u8,
+    code: u16,
+}
+
+/// The searches in progress, one a lane.
+#[derive(Zeroable)]
+#[repr(align(64))]
+pub(crate) struct Searches {
+    /// The next bytes of the text.
+    pub(crate) window: [[u8; MAX_LEN]; LANES],
+    /// How many bytes are left in the row.
+    pub(crate) left: [u32; LANES],
+    /// The longest prefix found so far, and the length that it was found at.
+    prefix: [u32; LANES],
+    len: [u32; LANES],
+    words: [[u32; LANES]; 4],
+    states: [[u32; LANES]; 4],
+    hash: [u32; LANES],
+    slot: [u32; LANES],
+}
+
+#[inline(always)]
+fn mix(state: u32, word: u32) -> u32 {
+    let mixed = (state ^ word).wrapping_mul(0x9E37_79B1);
+    (mixed ^ mixed >> 15).wrapping_mul(0x85EB_CA6B)
+}
+
+/// The four words of a window, and the hash state before each.
+#[inline(always)]
+fn split(seed: u32, window: [u8; MAX_LEN]) -> ([u32; 4], [u32; 4]) {
+    let words = bytemuck::cast::<_, [u32; 4]>(window);
+    let first = mix(seed, words[0]);
+    let second = mix(first, words[1]);
+    (words, [seed, first, second, mix(second, words[2])])
+}
+
+/// The hash of `len` bytes, from the word that they end in and the state before it.
+#[inline(always)]
+fn hash(state: u32, word: u32, len: u32) -> u32 {
+    let mixed = mix(state.wrapping_add(len), word << ((8 * len).wrapping_neg() % 32));
+    mixed ^ mixed >> 16
+}
+
+/// A table without collisions: each bucket of hashes has a pilot that sends them to slots of their own.
+#[derive(Debug)]
+struct Table {
+    seed: u32,
+    pilots: Vec<u32>,
+    slots: Vec<u32>,
+    shift: u32,
+}
+
+#[inline(always)]
+fn slot_of(hash: u32, pilot: u32, shift: u32) -> usize {
+    (hash.wrapping_add(pilot).wrapping_mul(pilot) >> shift) as usize
+}
+
+impl Table {
+    /// `None` if this seed crowds a bucket.
+    fn build(prefixes: &[Prefix], seed: u32) -> Option<Self> {
+        let size = (2 * prefixes.len()).next_power_of_two();
+        let shift = 32 - size.ilog2();
+        let hash_of = |prefix: &Prefix| {
+            let ((words, states), last) = (split(seed, prefix.bytes), (usize::from(prefix.len) - 1) / 4 % 4);
+            hash(states[last], words[last], prefix.len.into())
+        };
+        let hashes: Vec<u32> = prefixes.iter().map(hash_of).collect();
+
+        // Until it is chosen, a pilot is the head of its bucket's list. Single bytes are never probed for.
+        let (mut pilots, mut next) = (vec![0; size / 4], vec![0; prefixes.len()]);
+        for prefix in 256..prefixes.len() {
+            next[prefix] =
+                std::mem::replace(&mut pilots[hashes[prefix] as usize % (size / 4)], prefix as u32);
+        }
+        let (mut slots, mut bucket) = (vec![0; size], Vec::<(u32, u32)>::new());
+        for pilot in &mut pilots {
+            bucket.clear();
+            while *pilot != 0 {
+                let hash = hashes[*pilot as usize];
+                // Of two prefixes with one hash, the second is an impostor's case.
+                if bucket.iter().all(|member| member.0 != hash) {
+                    bucket.push((hash, *pilot));
+                }
+                *pilot = next[*pilot as usize];
+            }
+            let mut candidates = (1..1 << 14).map(|attempt: u32| attempt.wrapping_mul(0x9E37_79B1) | 1);
+            *pilot = candidates.find(|&pilot| place(&bucket, pilot, shift, &mut slots))?;
+        }
+        Some(Self { seed, pilots, slots, shift })
+    }
+}
+
+/// Gives each (hash, prefix) a free slot, or changes nothing.
+fn place(bucket: &[(u32, u32)], pilot: u32, shift: u32, slots: &mut [u32]) -> bool {
+    for (placed, &(hash, prefix)) in bucket.iter().enumerate() {
+        let slot = &mut slots[slot_of(hash, pilot, shift)];
+        if *slot != 0 {
+            bucket[..placed].iter().for_each(|member| slots[slot_of(member.0, pilot, shift)] = 0);
+            return false;
+        }
+        *slot = hash >> PREFIX_BITS << PREFIX_BITS | prefix;
+    }
+    true
+}
+
+/// The 256 single bytes in order, then every longer prefix at which the search for some token succeeds.
+fn prefixes_of(tokens: &[Token]) -> Vec<Prefix> {
+    let single = |byte| Prefix { bytes: Token::new(&[byte]).padded(), len: 1, token_len: 1, code: 0 };
+    let mut prefixes: Vec<_> = (0..=u8::MAX).map(single).collect();
+    prefixes.reserve(2 * tokens.len());
+    // For each length of the current token: the longest token within it, and whether it is listed.
+    let (mut codes, mut token_lens, mut listed) = ([0; MAX_LEN + 1], [0; MAX_LEN + 1], 0u32);
+    let mut previous = tokens[tokens.len() - 1];
+    for (code, &token) in tokens.iter().enumerate() {
+        let shared = token.common_prefix_len(std::mem::replace(&mut previous, token));
+        listed &= (2 << shared) - 1;
+        let inherited = (codes[shared], token_lens[shared]);
+        for len in shared + 1..token.len() {
+            (codes[len], token_lens[len]) = inherited;
+        }
+        (codes[token.len()], token_lens[token.len()]) = (code as u16, token.len() as u8);
+        if token.len() == 1 {
+            prefixes[usize::from(token.padded()[0])].code = code as u16;
+        }
+        // A search reaches length n + 1 by adding the bits of n from the highest down.
+        let mut len = token.len();
+        while len > 1 && listed >> len & 1 == 0 {
+            listed |= 1 << len;
+            let bytes = token.prefix(len).padded();
+            prefixes.push(Prefix { bytes, len: len as u8, token_len: token_lens[len], code: codes[len] });
+            len = ((len - 1) & (len - 2)) + 1;
+        }
+    }
+    prefixes
+}
+
+/// A sorted dictionary that holds every single byte, indexed for matching.
+#[derive(Debug)]
+pub(crate) struct Matcher {
+    tokens: Vec<Token>,
+    prefixes: Vec<Prefix>,
+    table: Table,
+}
+
+impl Matcher {
+    /// Indexes the single bytes and these longer tokens.
+    pub(crate) fn new(longer: impl IntoIterator<Item = Token>) -> Self {
+        let mut tokens: Vec<_> = (0..=u8::MAX).map(|byte| Token::new(&[byte])).chain(longer).collect();
+        tokens.sort_unstable();
+        tokens.dedup();
+        assert!(tokens.len() <= MAX_TOKENS);
+        let prefixes = prefixes_of(&tokens);
+        let table = (0..).find_map(|seed| Table::build(&prefixes, mix(0, seed))).expect("an endless search");
+        Self { tokens, prefixes, table }
+    }
+
+    /// The tokens, in the order of their codes.
+    pub(crate) fn tokens(&self) -> &[Token] {
+        &self.tokens
+    }
+
+    /// Runs the searches of the first `lanes` lanes.
+    #[inline(always)]
+    pub(crate) fn search(&self, searches: &mut Searches, lanes: usize) {
+        let Searches { window, left, prefix, len, words, states, hash: hashes, slot } = searches;
+        let (pilots, slots, shift) = (&self.table.pilots[..], &self.table.slots[..], self.table.shift);
+        let lanes = lanes.div_ceil(GROUP).min(LANES / GROUP) * GROUP;
+        for lane in 0..LANES {
+            let parts = split(self.table.seed, window[lane]);
+            for word in 0..4 {
+                (words[word][lane], states[word][lane]) = (parts.0[word], parts.1[word]);
+            }
+            (prefix[lane], len[lane]) = (parts.0[0] & 0xFF, 1);
+        }
+        for step in [8, 4, 2, 1] {
+            for lane in 0..lanes {
+                let len = len[lane] + step;
+                let last = |of: &[[u32; LANES]; 4]| {
+                    let (high, low) = (
+                        select(len > 12, of[3][lane], of[2][lane]),
+                        select(len > 4, of[1][lane], of[0][lane]),
+                    );
+                    select(len > 8, high, low)
+                };
+                hashes[lane] = hash(last(states), last(words), len);
+            }
+            for (slot, hashes) in
+                slot[..lanes].as_chunks_mut::<GROUP>().0.iter_mut().zip(hashes.as_chunks::<GROUP>().0)
+            {
+                for (slot, &hash) in slot.iter_mut().zip(hashes) {
+                    *slot = slots[slot_of(hash, pilots[hash as usize & (pilots.len() - 1)], shift)];
+                }
+            }
+            for lane in 0..lanes {
+                let found =
+                    ((slot[lane] ^ hashes[lane]) >> PREFIX_BITS == 0) & (len[lane] + step <= left[lane]);
+                prefix[lane] = select(found, slot[lane] % (1 << PREFIX_BITS), prefix[lane]);
+                len[lane] += select(found, step, 0);
+            }
+        }
+    }
+
+    /// The code and length of the token that a lane's search found. The lane has bytes left.
+    #[inline(always)]
+    pub(crate) fn found(&self, searches: &Searches, lane: usize) -> (u16, usize) {
+        let (prefix, window) = (&self.prefixes[searches.prefix[lane] as usize], &searches.window[lane]);
+        let mask = &MASKS[usize::from(prefix.len) % 32];
+        let difference = (0..MAX_LEN).fold(0, |any, at| any | (window[at] & mask[at]) ^ prefix.bytes[at]);
+        if difference == 0 && searches.len[lane] == u32::from(prefix.len) {
+            return (prefix.code, prefix.token_len.into());
+        }
+        let code = self.search_sorted(&window[..MAX_LEN.min(searches.left[lane] as usize)]);
+        (code, self.tokens[usize::from(code)].len())
+    }
+
+    /// The longest token that `bytes` start with, found without hashing.
+    #[cold]
+    fn search_sorted(&self, bytes: &[u8]) -> u16 {
+        let mut wanted = Token::new(bytes);
+        loop {
+            let code = self.tokens.partition_point(|&token| token <= wanted) - 1;
+            let shared = wanted.common_prefix_len(self.tokens[code]);
+            if shared == self.tokens[code].len() {
+                return code as u16;
+            }
+            wanted = wanted.prefix(shared);
+        }
+    }
+}
