@@ -19,6 +19,10 @@ pub trait ByteSource: Send + Sync {
     fn size(&self) -> usize;
     /// The bytes of `range`.
     fn read(&self, range: Range<usize>) -> Result<&[u8]>;
+    /// As `read`, for a buffer that ends at `limit`: a source that reads ahead stops there.
+    fn read_ahead(&self, range: Range<usize>, _limit: usize) -> Result<&[u8]> {
+        self.read(range)
+    }
 }
 
 /// Immutable shared bytes. Ask only for the range that you need: the rest may never be read.
@@ -75,7 +79,9 @@ impl Buffer {
         self.check(&range)?;
         match &self.0 {
             Store::Resident(bytes) => Ok(&bytes[range]),
-            Store::Lazy { source, start, .. } => source.read(start + range.start..start + range.end),
+            Store::Lazy { source, start, len } => {
+                source.read_ahead(start + range.start..start + range.end, start + len)
+            }
         }
     }
 

@@ -183,11 +183,13 @@ impl PagedBytes {
         Ok(Self { block, len, page_shift, filled, filling: Mutex::new(()) })
     }
 
-    /// The bytes of `range`. First calls `fill(position, bytes)` for each run of its pages that is still missing.
+    /// The bytes of `range`. First calls `fill(position, bytes)` for each run of its pages that is still missing,
+    /// and if there is any, for those up to position `ahead` too.
     #[inline]
     pub fn read(
         &self,
         range: std::ops::Range<usize>,
+        ahead: usize,
         mut fill: impl FnMut(usize, &mut [u8]) -> crate::Result<()>,
     ) -> crate::Result<&[u8]> {
         use std::sync::atomic::Ordering::{Acquire, Release};
@@ -200,6 +202,7 @@ impl PagedBytes {
         let (mut page, end) = (range.start >> self.page_shift, range.end.div_ceil(1 << self.page_shift));
         if !range.is_empty() && !self.filled[page..end].iter().all(|filled| filled.load(Acquire)) {
             let _only_filler = self.filling.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+            let end = end.max(ahead.min(self.len).div_ceil(1 << self.page_shift));
             while page < end {
                 let missing =
                     self.filled[page..end].iter().take_while(|filled| !filled.load(Acquire)).count();

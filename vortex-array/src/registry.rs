@@ -1,9 +1,10 @@
-//! What plugins register: readers by wire ID, edition membership, compression schemes and Arrow importers.
+//! What plugins register: readers by wire ID, edition membership, compression schemes, functions and Arrow importers.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::editions::{Membership, newest};
+use crate::expr::Function;
 use crate::scheme::Scheme;
 use crate::{Array, DType, Editions, Member, Result, WireNode};
 
@@ -20,6 +21,7 @@ pub struct Registry {
     membership: Membership,
     schemes: Vec<Arc<dyn Scheme>>,
     importers: HashMap<&'static str, Importer>,
+    functions: HashMap<&'static str, Function>,
 }
 
 impl Default for Registry {
@@ -29,6 +31,7 @@ impl Default for Registry {
             readers: Arc::default(),
             membership: HashMap::new(),
             schemes: Vec::new(),
+            functions: HashMap::new(),
             importers: HashMap::new(),
         };
         crate::arrays::register(&mut registry);
@@ -68,6 +71,16 @@ impl Registry {
     /// Registers how to import the Arrow extension type of this name.
     pub fn add_importer(&mut self, extension: &'static str, importer: Importer) {
         self.importers.insert(extension, importer);
+    }
+
+    /// Registers a function of expressions under a lower-case name.
+    pub fn add_function(&mut self, name: &'static str, function: Function) {
+        self.functions.insert(name, function);
+    }
+
+    /// The function of this name.
+    pub fn function(&self, name: &str) -> Option<Function> {
+        self.functions.get(name).copied()
     }
 
     /// The reader of an array ID.

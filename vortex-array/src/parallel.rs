@@ -1,0 +1,45 @@
+//! The thread pool. It has one thread a core unless `RAYON_NUM_THREADS` says otherwise.
+
+use std::sync::RwLock;
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use crate::Result;
+
+/// This process's pool. A forked child has none of its parent's threads, so it gets a pool of its own.
+pub fn pool() -> Result<&'static ThreadPool> {
+    static POOL: RwLock<Option<(u32, &'static ThreadPool)>> = RwLock::new(None);
+    let process = std::process::id();
+    if let Ok(Some((_, pool))) = POOL.read().map(|pool| pool.filter(|pool| pool.0 == process)) {
+        return Ok(pool);
+    }
+    let mut slot = POOL.write().unwrap_or_else(std::sync::PoisonError::into_inner);
+    if let Some((_, pool)) = slot.filter(|pool| pool.0 == process) {
+        return Ok(pool);
+    }
+    let builder =
+        rayon::ThreadPoolBuilder::new().thread_name(|index| format!("vtx-{index}")).stack_size(8 << 20);
+    let pool = &*Box::leak(Box::new(builder.build().map_err(std::io::Error::other)?));
+    *slot = Some((process, pool));
+    Ok(pool)
+}
+
+/// The result of `work` for each item, in order. Inside [`pool`] each item is a task; outside they run in turn,
+/// which is faster for jobs too small to repay waking threads.
+pub fn map<T: Send, R: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> Result<R> + Sync + Send,
+) -> Result<Vec<R>> {
+    let items: Vec<_> = items.into_iter().collect();
+    if items.len() < 2 || rayon::current_thread_index().is_none() {
+        return items.into_iter().map(work).collect();
+    }
+    let results: Vec<_> = items.into_par_iter().with_max_len(1).map(work).collect();
+    results.into_iter().collect()
+}
+
+/// Runs `job` inside [`pool`] if it is `large`.
+pub fn run<R: Send>(large: bool, job: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    if large { pool()?.install(job) } else { job() }
+}
