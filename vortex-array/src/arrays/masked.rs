@@ -70,7 +70,8 @@ impl Encoding for Masked {
         }
         // `vortex.masked` gives its child the non-nullable type, which only a form without nulls inside can take.
         let is_flat = values.dtype().physical() != crate::Physical::Nested || !values.dtype().is_nullable();
-        Ok((is_flat && !has_mask(values)).then(|| Wire::new("vortex.masked").children(this.children())))
+        let wire = Wire::new("vortex.masked").children(this.children());
+        Ok((is_flat && !has_mask(values)).then(|| if mask.is_none() { wire.validity_last() } else { wire }))
     }
 
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
