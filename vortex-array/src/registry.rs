@@ -6,13 +6,14 @@ use std::sync::Arc;
 use crate::editions::{Membership, newest};
 use crate::expr::Function;
 use crate::scheme::Scheme;
-use crate::{Array, DType, Editions, Member, Result, WireNode};
+use crate::{Array, BooleanBuffer, DType, Editions, Member, Result, WireNode};
 
 /// Builds an array from its wire form. It checks the node's structure and must not read its data.
 pub type Reader = fn(&WireNode) -> Result<Array>;
 
-/// Builds an array of the given type from an Arrow array of an extension type.
-pub type Importer = fn(&Registry, &arrow_array::ArrayRef, &DType) -> Result<Array>;
+/// Builds an array of the given type from an Arrow array of an extension type. The bits mark the rows that no
+/// null parent hides; the others may hold anything.
+pub type Importer = fn(&Registry, &arrow_array::ArrayRef, &DType, Option<&BooleanBuffer>) -> Result<Array>;
 
 /// Everything that readers, writers and the compressor know about encodings. It is a value, not a global.
 #[derive(Clone)]
@@ -63,9 +64,12 @@ impl Registry {
         self.membership.insert((member, id), edition);
     }
 
-    /// Registers a way to compress. Of two that tie, the earlier wins.
+    /// Registers a way to compress. Of two that tie, the earlier wins. It replaces one of the same name.
     pub fn add_scheme(&mut self, scheme: impl Scheme + 'static) {
-        self.schemes.push(Arc::new(scheme));
+        match self.schemes.iter_mut().find(|known| known.name() == scheme.name()) {
+            Some(known) => *known = Arc::new(scheme),
+            None => self.schemes.push(Arc::new(scheme)),
+        }
     }
 
     /// Registers how to import the Arrow extension type of this name.

@@ -29,7 +29,7 @@ fn import(
     live: Option<&BooleanBuffer>,
 ) -> Result<Array> {
     if let (Kind::Variant, Some(importer)) = (dtype.kind(), registry.importer(VARIANT_EXTENSION)) {
-        return importer(registry, array, dtype);
+        return importer(registry, array, dtype, live);
     }
     if array.is_empty() && !matches!(array.data_type(), DataType::Dictionary(..))
         || *dtype.kind() == Kind::Null

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
-use super::{Malformed, Metadata, Value, basic, deeper, primitive};
+use super::{Field, Malformed, Metadata, Value, basic, deeper, primitive};
 
 type Result<T> = std::result::Result<T, Malformed>;
 
@@ -106,6 +106,18 @@ impl Encoder {
         self.clear();
         self.copy(metadata, value, 0)?;
         self.finish()
+    }
+
+    /// An object of some of another's `fields`, in their order, under the metadata that they already have.
+    pub(crate) fn object_of(&mut self, fields: &[Field]) -> Result<&[u8]> {
+        self.value.clear();
+        let open = self.open();
+        for field in fields {
+            self.members.push(Member { prefix: 0, id: field.id, start: self.value.len() });
+            self.value.extend_from_slice(field.value);
+        }
+        self.close(open, width_of(fields.iter().map(|field| field.id).max().unwrap_or(0))?)?;
+        Ok(&self.value)
     }
 
     /// Starts a new row.

@@ -22,6 +22,14 @@ pub use from_json::JsonError;
 pub use reader::{Field, List, Metadata, Object, Value};
 pub use to_json::write_json;
 
+pub(crate) use from_json::Parser;
+pub(crate) use number::{EXACT_POWERS, Exact, MAX_DIGITS, shift};
+pub(crate) use reader::{check_next_key, first_value, text};
+pub(crate) use to_json::write_string;
+
+/// The bytes of the Variant null.
+pub const NULL_VALUE: &[u8] = &[0];
+
 /// The most objects and lists that may enclose a value.
 pub const MAX_DEPTH: usize = 512;
 
@@ -29,6 +37,52 @@ pub const MAX_DEPTH: usize = 512;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid Variant: {0}")]
 pub struct Malformed(pub(crate) &'static str);
+
+impl From<Malformed> for vortex_array::Error {
+    fn from(malformed: Malformed) -> Self {
+        Self::Corrupt(malformed.to_string())
+    }
+}
+
+/// A set of kinds of value. The bits are stored in files.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Kinds(pub(crate) u64);
+
+impl Kinds {
+    pub(crate) const NULL: Self = Self(1);
+    pub(crate) const BOOL: Self = Self(2);
+    pub(crate) const NUMBER: Self = Self(4);
+    pub(crate) const TEMPORAL: Self = Self(8);
+    pub(crate) const STRING: Self = Self(16);
+    pub(crate) const BYTES: Self = Self(32);
+    pub(crate) const OBJECT: Self = Self(64);
+    pub(crate) const LIST: Self = Self(128);
+
+    /// The kind of the value at the start of `bytes`.
+    pub(crate) fn of(bytes: &[u8]) -> Self {
+        use primitive::*;
+        let header = bytes.first().unwrap_or(&0);
+        match (header & 3, header >> 2) {
+            (basic::OBJECT, _) => Self::OBJECT,
+            (basic::LIST, _) => Self::LIST,
+            (basic::SHORT_STRING, _) | (_, STRING) => Self::STRING,
+            (_, NULL) => Self::NULL,
+            (_, TRUE | FALSE) => Self::BOOL,
+            (_, INT8..=DECIMAL16 | FLOAT) => Self::NUMBER,
+            (_, BINARY | UUID) => Self::BYTES,
+            _ => Self::TEMPORAL,
+        }
+    }
+
+    pub(crate) fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// Whether such a value needs its row's metadata.
+    pub(crate) fn may_have_keys(self) -> bool {
+        self.meets(Self::OBJECT) || self.meets(Self::LIST)
+    }
+}
 
 /// The depth of the members of a container that is at `depth`.
 pub(crate) fn deeper(depth: usize) -> Result<usize, Malformed> {

@@ -45,6 +45,11 @@ impl Exact {
             .and_then(Self::parse)
     }
 
+    /// The digits and the scale.
+    pub(crate) fn parts(self) -> (i128, i64) {
+        (self.digits, self.scale)
+    }
+
     /// The fewest places after the point that hold the number.
     pub(crate) fn scale(&self) -> i64 {
         self.scale.max(0)

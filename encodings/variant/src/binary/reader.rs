@@ -48,6 +48,8 @@ impl<'a> Metadata<'a> {
     /// The bytes of a dictionary without keys.
     pub const EMPTY: &'static [u8] = &[0x11, 0, 0];
 
+    pub(crate) const NO_KEYS: Self = Self { len: 0, offsets: Table { bytes: &[0], width: 1 }, names: &[] };
+
     /// Reads the dictionary at the start of `bytes`.
     #[inline]
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
@@ -178,6 +180,10 @@ impl<'a> Value<'a> {
             primitive::DECIMAL8 => i64::from_le_bytes(fixed(digits)?).into(),
             _ => i128::from_le_bytes(fixed(digits)?),
         };
+        Self::decimal(unscaled, scale)
+    }
+
+    pub(crate) fn decimal(unscaled: i128, scale: u8) -> Result<Self> {
         if u32::from(scale) > MAX_DIGITS || unscaled.unsigned_abs() >= 10u128.pow(MAX_DIGITS) {
             return Err(Malformed("a decimal has more than 38 digits"));
         }
@@ -217,10 +223,7 @@ impl<'a> Value<'a> {
                 let mut previous = None;
                 object.fields(metadata).try_for_each(|field| {
                     let field = field?;
-                    if previous.replace(field.key) >= Some(field.key) {
-                        return Err(Malformed("an object's keys are repeated or out of order"));
-                    }
-                    text(field.key)?;
+                    check_next_key(previous.replace(field.key), field.key)?;
                     Value::read(field.value)?.validate_at(metadata, depth)
                 })
             }
@@ -231,6 +234,15 @@ impl<'a> Value<'a> {
             _ => Ok(()),
         }
     }
+}
+
+/// An error unless `key` is text that may follow `previous` in an object.
+#[inline]
+pub(crate) fn check_next_key(previous: Option<&[u8]>, key: &[u8]) -> Result<()> {
+    if previous.is_some_and(|previous| previous.iter().ge(key)) {
+        return Err(Malformed("an object's keys are repeated or out of order"));
+    }
+    if key.is_ascii() { Ok(()) } else { text(key).map(drop) }
 }
 
 /// Cuts `bytes` down to the one value at its start.
