@@ -59,6 +59,12 @@ impl Default for VariantBuilder {
 }
 
 impl VariantBuilder {
+    /// Makes room for the Variants of this many bytes of JSON.
+    pub(crate) fn reserve(&mut self, json_bytes: usize) {
+        self.metadata.open.reserve(json_bytes / 2);
+        self.values.open.reserve(json_bytes);
+    }
+
     /// Appends one JSON document.
     pub fn push_json(&mut self, json: &[u8]) -> Result<()> {
         let (metadata, value) = self.encoder.encode_json(json).map_err(|error| err!(Invalid, "{error}"))?;

@@ -17,6 +17,7 @@ mod bounded;
 mod builder;
 mod cast;
 mod check;
+mod functions;
 mod get;
 mod infer;
 mod json;
@@ -30,6 +31,7 @@ mod tree;
 pub use array::{ParquetVariant, Variant};
 pub use builder::VariantBuilder;
 pub use check::check_rows;
+pub use functions::{parse_type, variant_get};
 pub use get::{exists, get, get_strict, type_of};
 pub use infer::Shredding;
 pub use json::{from_json, to_json};
@@ -38,13 +40,14 @@ pub use shred::shred;
 
 use vortex_array::{Error, Registry};
 
-/// Registers the Variant arrays, their Arrow import and automatic shredding.
+/// Registers the Variant arrays, their Arrow import, automatic shredding and the Variant functions.
 pub fn register(registry: &mut Registry) {
     let edition = Some("core2026.08.3");
     registry.add_array(array::VARIANT_ID, edition, array::read_variant);
     registry.add_array(array::PARQUET_VARIANT_ID, edition, array::read_parquet_variant);
     registry.add_importer(vortex_array::arrow::VARIANT_EXTENSION, parquet_form::import);
     registry.add_scheme(Shredding::default());
+    functions::register(registry);
 }
 
 /// Blames a file for what would be a caller's mistake.

@@ -4,6 +4,7 @@ mod arrow;
 mod casts;
 mod corpus;
 mod damage;
+mod expressions;
 mod json;
 mod paths;
 mod property;
