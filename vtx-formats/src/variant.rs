@@ -1,29 +1,27 @@
 //! Variant columns as Arrow's `arrow.parquet.variant` extension type.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use arrow_array::builder::{ArrayBuilder, BinaryBuilder};
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, LargeStringArray, StructArray};
+
+use arrow_array::{Array, ArrayRef, StructArray, make_array};
 use arrow_buffer::NullBufferBuilder;
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DataType, Field, Fields};
-use vortex_variant::binary::{Encoder, JsonError, Metadata, Value, write_json};
-
-use crate::{Error, Result};
-
-const EXTENSION: &str = "arrow.parquet.variant";
+use vortex_array::arrow::{VARIANT_EXTENSION, dtype_of};
+use vortex_array::{Registry, Strings};
+use vortex_variant::binary::{Encoder, JsonError};
 
 /// The metadata of a Variant without keys.
 pub(crate) const NO_KEYS: &[u8] = &[1, 0, 0];
 
 pub(crate) fn is_variant(field: &Field) -> bool {
-    field.extension_type_name() == Some(EXTENSION)
+    field.extension_type_name() == Some(VARIANT_EXTENSION)
 }
 
 /// Marks a struct of Variant parts as the extension type.
 pub(crate) fn tag(mut field: Field) -> Field {
-    field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_string(), EXTENSION.to_string());
+    field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_string(), VARIANT_EXTENSION.to_string());
     field.metadata_mut().insert(EXTENSION_TYPE_METADATA_KEY.to_string(), String::new());
     field
 }
@@ -80,27 +78,15 @@ impl VariantBuilder {
     }
 }
 
-/// Each row of a Variant column as JSON.
-pub(crate) fn to_json(array: &dyn Array) -> Result<LargeStringArray> {
-    let part = |name| {
-        let part = array.as_struct_opt().and_then(|parts| parts.column_by_name(name));
-        Ok::<_, Error>(arrow_cast::cast(
-            part.ok_or_else(|| Error::invalid("a Variant lacks a part"))?,
-            &DataType::LargeBinary,
-        )?)
-    };
-    if part("typed_value").is_ok() || array.as_struct().num_columns() > 2 {
-        return Err(Error::invalid("cannot print a shredded Variant"));
-    }
-    let (metadata, values) = (part("metadata")?, part("value")?);
-    let rows = (0..array.len()).map(|row| {
-        let mut json = Vec::new();
-        if array.is_valid(row) {
-            let metadata = Metadata::read(metadata.as_binary::<i64>().value(row)).map_err(Error::invalid)?;
-            let value = Value::read(values.as_binary::<i64>().value(row)).map_err(Error::invalid)?;
-            write_json(&metadata, value, &mut json).map_err(Error::invalid)?;
-        }
-        Ok(Some(String::from_utf8(json).map_err(Error::invalid)?))
+/// Each row of a Variant column, shredded or not, as JSON.
+pub(crate) fn to_json(array: &dyn Array) -> vortex_array::Result<Strings> {
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+        let mut registry = Registry::default();
+        vortex_variant::register(&mut registry);
+        registry
     });
-    rows.collect()
+    let dtype = dtype_of(&tag(Field::new("", array.data_type().clone(), true)), &REGISTRY.all_editions()?)?;
+    let variants = vortex_array::Array::from_arrow(&REGISTRY, &make_array(array.to_data()), &dtype)?;
+    let json = vortex_variant::to_json(&variants)?;
+    json.strings()
 }

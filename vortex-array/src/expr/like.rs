@@ -52,7 +52,7 @@ pub(super) fn predicate(pattern: &str, is_text: bool) -> Result<(Predicate, Opti
         [only] if only.runs.len() == 1 => {
             (Predicate::Bytes(Included(prefix.clone()), Included(prefix)), None)
         }
-        [first, rest @ ..] if first.runs.len() == 1 && rest.iter().all(|segment| segment.runs == [[]]) => {
+        [first, rest @ ..] if first.runs.len() == 1 && rest.iter().all(|segment| segment.runs == [b""]) => {
             (starts_so, None)
         }
         _ => (Predicate::Other(Arc::new(Like { segments, is_text })), Some(starts_so)),

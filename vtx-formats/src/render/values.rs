@@ -68,8 +68,8 @@ fn print<'a>(field: &Field, array: &'a dyn Array, style: Style) -> Result<Print<
     let quote: &[u8] = if style == Style::Json { b"\"" } else { b"" };
     Ok(match array.data_type() {
         _ if variant::is_variant(field) => {
-            let json = variant::to_json(array)?;
-            Box::new(move |row, out| Ok(out.write_all(json.value(row).as_bytes())?))
+            let json = variant::to_json(array).map_err(Error::invalid)?;
+            Box::new(move |row, out| Ok(out.write_all(json.get(row))?))
         }
         DataType::FixedSizeBinary(16) if field.extension_type_name() == Some("arrow.uuid") => {
             let array = array.as_fixed_size_binary();
