@@ -114,11 +114,7 @@ impl Array {
     pub fn changes(&self) -> Result<BooleanBuffer> {
         let len = self.len();
         Ok(match self.dtype().physical() {
-            Physical::Fixed(width) => crate::with_width!(width, T => {
-                let values = self.values::<T>()?;
-                let values = &*values;
-                BooleanBuffer::collect_bool(len, |row| values[row] != values[row.saturating_sub(1)])
-            }),
+            Physical::Fixed(width) => crate::with_width!(width, T => changed_bits(&self.values::<T>()?)),
             Physical::Bits => {
                 let bits = self.bits(self.all())?;
                 let mut changes = crate::bit_builder(len)?;
@@ -135,6 +131,19 @@ impl Array {
             Physical::Nested => BooleanBuffer::collect_bool(len, |row| row > 0),
         })
     }
+}
+
+/// Whether each value differs from the one before.
+fn changed_bits<T: Copy + Eq>(values: &[T]) -> BooleanBuffer {
+    let mut changes = arrow_buffer::BooleanBufferBuilder::new(values.len());
+    changes.append_n(values.len().min(1), false);
+    let later = values.get(1..).unwrap_or_default();
+    vectorized!(for (earlier, later) in values.chunks(64).zip(later.chunks(64)) {
+        let pairs = earlier.iter().zip(later).enumerate();
+        changes
+            .append_word(pairs.fold(0, |word, (bit, (a, b))| word | u64::from(a != b) << bit), later.len());
+    });
+    changes.build()
 }
 
 /// Most decimals fit 64 bits, where the comparison vectorizes.

@@ -61,7 +61,7 @@ fn timestamps_split_toward_zero_on_both_sides_of_1970() {
     ] {
         let (day, mut values) = (86_400 * second, vec![-second / 2]);
         let reach = day.saturating_mul(i32::MAX.into());
-        values.extend([reach, -reach, i64::MIN.max(-reach - 1)]);
+        values.extend([reach, -reach, -reach - 1]);
         for value in std::iter::repeat_with(|| random.i64(-reach + 1..reach) >> random.u8(..40)).take(100) {
             values.extend(
                 [1, second, day].iter().flat_map(|unit| [-1, 0, 1].map(|near| value / unit * unit + near)),

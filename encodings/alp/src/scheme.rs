@@ -1,0 +1,108 @@
+//! The compression schemes.
+
+use std::sync::Arc;
+
+use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
+use vortex_array::{Array, Result, match_type};
+use vortex_patched::{Nulls, Patched};
+
+use crate::exponents::{Exponents, Trial};
+use crate::float::{is_float, with_float};
+use crate::split::Split;
+use crate::{Alp, AlpRd, alp, rd};
+
+/// Scaling changes nothing about repeats, which are better found in the floats themselves.
+const NOT_FOR_INTS: &[&str] = &["dict", "runend", "rle", "sparse"];
+
+pub(crate) struct AlpScheme;
+
+/// The exponents of the column's last chunk while they suit, or else new ones.
+fn exponents(input: &Input, cascade: &mut dyn Cascade) -> Result<Exponents> {
+    let kept = cascade.memory().as_ref().and_then(|memory| memory.downcast_ref::<Trial>()).copied();
+    let trial = with_float!(input.dtype(), F => {
+        let values = &*input.values().values::<F>()?;
+        kept.filter(|kept| kept.still_suits(values)).unwrap_or_else(|| Trial::search(values))
+    });
+    *cascade.memory() = Some(Arc::new(trial));
+    Ok(trial.exponents)
+}
+
+impl Scheme for AlpScheme {
+    fn name(&self) -> &'static str {
+        "alp"
+    }
+
+    fn wire_ids(&self) -> &'static [&'static str] {
+        &[alp::ID]
+    }
+
+    fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
+        if !is_float(input.dtype()) {
+            return Ok(Estimate::Skip);
+        }
+        let sample = input.sample()?;
+        let encoded = Alp::scale(sample, exponents(input, cascade)?)?;
+        let misses = encoded.rows.len();
+        if misses > sample.len() * 3 / 4 {
+            return Ok(Estimate::Skip);
+        }
+        // Many exceptions may all be NaN, which then costs only its positions.
+        let exceptions = match misses {
+            ..32 => encoded.exceptions.nbytes(),
+            _ => cascade.estimate(&encoded.exceptions, &[])?,
+        };
+        let scaled = |count: usize| count * input.len() / sample.len();
+        let bytes = scaled(cascade.estimate(&encoded.fitted, NOT_FOR_INTS)? + exceptions);
+        Ok(Estimate::Bytes(bytes + Patched::overhead(scaled(misses), input.len(), cascade.editions())))
+    }
+
+    fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
+        if !is_float(input.dtype()) {
+            return Ok(None);
+        }
+        let (exponents, editions) = (exponents(input, cascade)?, cascade.editions().clone());
+        let encoded = Alp::scale(input, exponents)?;
+        let floats = Alp::over(input.dtype(), cascade.compress(0, &encoded.fitted, NOT_FOR_INTS)?, exponents);
+        let compress = &mut |slot: usize, child: &Array| cascade.compress(1 + slot, child, &[]);
+        Patched::compress(floats, &encoded.rows, &encoded.exceptions, Nulls::FromInner, &editions, compress)
+            .map(Some)
+    }
+}
+
+pub(crate) struct AlpRdScheme;
+
+impl Scheme for AlpRdScheme {
+    fn name(&self) -> &'static str {
+        "alprd"
+    }
+
+    fn wire_ids(&self) -> &'static [&'static str] {
+        &[rd::ID]
+    }
+
+    fn estimate(&self, input: &Input, _: &mut dyn Cascade) -> Result<Estimate> {
+        if !is_float(input.dtype()) {
+            return Ok(Estimate::Skip);
+        }
+        let split = match_type!(input.dtype().width(), T => Split::search(&input.values().values::<T>()?); 4 => u32, _ => u64);
+        // Both parts are bit-packed in whole blocks.
+        Ok(Estimate::Bytes((split.bits / 8.0 * input.len().next_multiple_of(1024) as f64) as usize))
+    }
+
+    fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
+        if !is_float(input.dtype()) {
+            return Ok(None);
+        }
+        let ((split, left, right), editions) = (AlpRd::cut(input)?, cascade.editions().clone());
+        let codes = rd::left_parts(cascade.compress(0, &left.fitted, &["dict"])?, &split.dictionary);
+        let right = cascade.compress(1, &right, NOT_FOR_INTS)?;
+        // The wire form takes the exceptions plain.
+        let compress = &mut |slot: usize, child: &Array| match slot {
+            0 => Ok(child.clone()),
+            _ => cascade.compress(1 + slot, child, NOT_FOR_INTS),
+        };
+        let left =
+            Patched::compress(codes, &left.rows, &left.exceptions, Nulls::FromInner, &editions, compress)?;
+        Ok(Some(AlpRd::over(input.dtype(), left, right, split.right_width)))
+    }
+}
