@@ -20,23 +20,18 @@ const PREFIX_BITS: u32 = 17;
 /// The most tokens in a matcher; each brings up to four prefixes.
 pub(crate) const MAX_TOKENS: usize = 1 << PREFIX_BITS >> 2;
 
-/// Entry `n` keeps the first `n` bytes.
-const MASKS: [[u8; MAX_LEN]; 32] = {
-    let (mut masks, mut len) = ([[u8::MAX; MAX_LEN]; 32], 0);
-    while len < MAX_LEN {
-        masks[len] = ((1u128 << (8 * len)) - 1).to_le_bytes();
-        len += 1;
-    }
-    masks
-};
-
 /// Bytes at which a search can end, with the longest token that they start with.
 #[derive(Clone, Copy, Debug)]
 struct Prefix {
     bytes: [u8; MAX_LEN],
-    len: u8,
-    token_len: u8,
-    code: u16,
+    /// The token's code in the low half, then a byte each for the token's length and the prefix's.
+    outcome: u32,
+}
+
+impl Prefix {
+    fn new(prefix: Token, code: usize, token_len: usize) -> Self {
+        Self { bytes: prefix.padded(), outcome: (code | token_len << 16 | prefix.len() << 24) as u32 }
+    }
 }
 
 /// The searches in progress, one a lane.
@@ -45,8 +40,11 @@ struct Prefix {
 pub(crate) struct Searches {
     /// The next bytes of the text.
     pub(crate) window: [[u8; MAX_LEN]; LANES],
-    /// How many bytes are left in the row.
+    /// How many bytes are left in the row, at least one.
     pub(crate) left: [u32; LANES],
+    /// The longest token that the window starts with, once it is searched.
+    pub(crate) code: [u16; LANES],
+    pub(crate) token_len: [u32; LANES],
     /// The longest prefix found so far, and the length that it was found at.
     prefix: [u32; LANES],
     len: [u32; LANES],
@@ -54,6 +52,8 @@ pub(crate) struct Searches {
     states: [[u32; LANES]; 4],
     hash: [u32; LANES],
     slot: [u32; LANES],
+    expected: [[u8; MAX_LEN]; LANES],
+    outcome: [u32; LANES],
 }
 
 #[inline(always)]
@@ -98,8 +98,9 @@ impl Table {
         let size = (2 * prefixes.len()).next_power_of_two();
         let shift = 32 - size.ilog2();
         let hash_of = |prefix: &Prefix| {
-            let ((words, states), last) = (split(seed, prefix.bytes), (usize::from(prefix.len) - 1) / 4 % 4);
-            hash(states[last], words[last], prefix.len.into())
+            let ((words, states), len) = (split(seed, prefix.bytes), prefix.outcome >> 24);
+            let last = (len as usize - 1) / 4 % 4;
+            hash(states[last], words[last], len)
         };
         let hashes: Vec<u32> = prefixes.iter().map(hash_of).collect();
 
@@ -142,29 +143,26 @@ fn place(bucket: &[(u32, u32)], pilot: u32, shift: u32, slots: &mut [u32]) -> bo
 
 /// The 256 single bytes in order, then every longer prefix at which the search for some token succeeds.
 fn prefixes_of(tokens: &[Token]) -> Vec<Prefix> {
-    let single = |byte| Prefix { bytes: Token::new(&[byte]).padded(), len: 1, token_len: 1, code: 0 };
+    let single = |byte| Prefix::new(Token::new(&[byte]), 0, 1);
     let mut prefixes: Vec<_> = (0..=u8::MAX).map(single).collect();
     prefixes.reserve(2 * tokens.len());
     // For each length of the current token: the longest token within it, and whether it is listed.
-    let (mut codes, mut token_lens, mut listed) = ([0; MAX_LEN + 1], [0; MAX_LEN + 1], 0u32);
+    let (mut longest, mut listed) = ([(0, 0); MAX_LEN + 1], 0u32);
     let mut previous = tokens[tokens.len() - 1];
     for (code, &token) in tokens.iter().enumerate() {
         let shared = token.common_prefix_len(std::mem::replace(&mut previous, token));
         listed &= (2 << shared) - 1;
-        let inherited = (codes[shared], token_lens[shared]);
-        for len in shared + 1..token.len() {
-            (codes[len], token_lens[len]) = inherited;
-        }
-        (codes[token.len()], token_lens[token.len()]) = (code as u16, token.len() as u8);
+        let inherited = longest[shared];
+        longest[shared..token.len()].fill(inherited);
+        longest[token.len()] = (code, token.len());
         if token.len() == 1 {
-            prefixes[usize::from(token.padded()[0])].code = code as u16;
+            prefixes[usize::from(token.padded()[0])] = Prefix::new(token, code, 1);
         }
         // A search reaches length n + 1 by adding the bits of n from the highest down.
         let mut len = token.len();
         while len > 1 && listed >> len & 1 == 0 {
             listed |= 1 << len;
-            let bytes = token.prefix(len).padded();
-            prefixes.push(Prefix { bytes, len: len as u8, token_len: token_lens[len], code: codes[len] });
+            prefixes.push(Prefix::new(token.prefix(len), longest[len].0, longest[len].1));
             len = ((len - 1) & (len - 2)) + 1;
         }
     }
@@ -196,10 +194,16 @@ impl Matcher {
         &self.tokens
     }
 
-    /// Runs the searches of the first `lanes` lanes.
+    /// Finds the longest token for each of the first `lanes` lanes.
     #[inline(always)]
     pub(crate) fn search(&self, searches: &mut Searches, lanes: usize) {
-        let Searches { window, left, prefix, len, words, states, hash: hashes, slot } = searches;
+        self.probe(searches, lanes);
+        self.settle(searches, lanes);
+    }
+
+    #[inline(always)]
+    fn probe(&self, searches: &mut Searches, lanes: usize) {
+        let Searches { window, left, prefix, len, words, states, hash: hashes, slot, .. } = searches;
         let (pilots, slots, shift) = (&self.table.pilots[..], &self.table.slots[..], self.table.shift);
         let lanes = lanes.div_ceil(GROUP).min(LANES / GROUP) * GROUP;
         for lane in 0..LANES {
@@ -237,17 +241,31 @@ impl Matcher {
         }
     }
 
-    /// The code and length of the token that a lane's search found. The lane has bytes left.
+    /// Fills in the token that each search found, after checking its prefix against the text.
     #[inline(always)]
-    pub(crate) fn found(&self, searches: &Searches, lane: usize) -> (u16, usize) {
-        let (prefix, window) = (&self.prefixes[searches.prefix[lane] as usize], &searches.window[lane]);
-        let mask = &MASKS[usize::from(prefix.len) % 32];
-        let difference = (0..MAX_LEN).fold(0, |any, at| any | (window[at] & mask[at]) ^ prefix.bytes[at]);
-        if difference == 0 && searches.len[lane] == u32::from(prefix.len) {
-            return (prefix.code, prefix.token_len.into());
+    fn settle(&self, searches: &mut Searches, lanes: usize) {
+        let Searches { window, left, code, token_len, prefix, len, words, expected, outcome, .. } = searches;
+        for lane in 0..lanes.min(LANES) {
+            let prefix = &self.prefixes[prefix[lane] as usize];
+            (expected[lane], outcome[lane]) = (prefix.bytes, prefix.outcome);
         }
-        let code = self.search_sorted(&window[..MAX_LEN.min(searches.left[lane] as usize)]);
-        (code, self.tokens[usize::from(code)].len())
+        let mut impostors = [0; LANES];
+        for lane in 0..LANES {
+            let expected = bytemuck::cast::<_, [u32; 4]>(expected[lane]);
+            let mut difference = len[lane] ^ outcome[lane] >> 24;
+            for word in 0..4 {
+                let bits = (8 * len[lane]).saturating_sub(32 * word as u32);
+                difference |= words[word][lane] & !u32::MAX.unbounded_shl(bits) ^ expected[word];
+            }
+            impostors[lane] = select((lane as u32) < lanes as u32, difference, 0);
+            (code[lane], token_len[lane]) = (outcome[lane] as u16, outcome[lane] >> 16 & 0xFF);
+        }
+        if impostors.iter().fold(0, |any, impostor| any | impostor) != 0 {
+            for lane in (0..LANES).filter(|&lane| impostors[lane] != 0) {
+                code[lane] = self.search_sorted(&window[lane][..MAX_LEN.min(left[lane] as usize)]);
+                token_len[lane] = self.tokens[usize::from(code[lane])].len() as u32;
+            }
+        }
     }
 
     /// The longest token that `bytes` start with, found without hashing.

@@ -14,102 +14,123 @@ pub(crate) struct Tokenized {
     pub(crate) offsets: BufferMut<u32>,
 }
 
-/// A lane's place in its run of rows, and the codes of all its runs so far.
-#[derive(Default)]
+/// The codes of this many steps are noted side by side before each lane collects its own.
+const LOG_STEPS: usize = 128;
+
+/// Consecutive rows that one lane tokenized, and the step at which it started on them.
+struct Run {
+    rows: Range<usize>,
+    owner: usize,
+    first_step: u32,
+}
+
+/// A lane's place in its run of rows, and the codes of all its runs: one for each step.
 struct Cursor {
-    position: usize,
-    row: usize,
-    end_row: usize,
+    rows: Range<usize>,
     number: usize,
     codes: Vec<u16>,
 }
 
-/// Consecutive rows that one cursor tokenized, and where among its codes they start.
-struct Run {
-    rows: Range<usize>,
-    cursor: usize,
-    first_code: usize,
-}
-
-/// Hands out runs of rows in order.
+/// Hands out the text, a run of rows at a time, and notes at which step each row is finished.
 struct Dealer<'a> {
     heap: &'a [u8],
     offsets: &'a [u32],
     run_bytes: usize,
     runs: Vec<Run>,
+    finished: &'a mut [u32],
 }
 
 impl Dealer<'_> {
-    /// Moves `cursor` to the next run, if there is one.
-    fn deal(&mut self, cursor: &mut Cursor) -> bool {
-        let first = self.runs.last().map_or(0, |run| run.rows.end);
-        let (start, ends) = (self.offsets[first] as usize, &self.offsets[first + 1..]);
-        let fitting =
-            ends.iter().take(self.run_bytes).take_while(|&&end| end as usize <= start + self.run_bytes);
-        let rows = first..first + ends.len().min(fitting.count() + 1);
-        (cursor.position, cursor.row, cursor.end_row) = (start, rows.start, rows.end);
-        if rows.is_empty() {
-            return false;
-        }
-        // The processor cannot prefetch for this many streams, but it does for this one.
-        let lines = self.heap[start..self.offsets[rows.end] as usize].iter().step_by(64).take(256);
-        std::hint::black_box(lines.fold(0, |any, byte| any | byte));
-        self.runs.push(Run { rows, cursor: cursor.number, first_code: cursor.codes.len() });
-        true
-    }
-}
-
-#[inline(always)]
-fn aim(searches: &mut Searches, lane: usize, heap: &[u8], position: usize, row_end: u32) {
+    /// The next run; empty at the end of the text.
     #[cold]
-    fn padded(bytes: &[u8]) -> [u8; MAX_LEN] {
-        Token::new(bytes).padded()
+    fn deal(&mut self, owner: usize, first_step: u32) -> Range<usize> {
+        let first = self.runs.last().map_or(0, |run| run.rows.end);
+        let (start, starts) = (self.offsets[first] as usize, &self.offsets[first..self.finished.len()]);
+        let fitting = starts.iter().step_by(4).take_while(|&&next| next as usize <= start + self.run_bytes);
+        let rows = first..first + starts.len().min((4 * fitting.count()).saturating_sub(3));
+        if !rows.is_empty() {
+            // The processor cannot prefetch for a stream in every lane, but it does for this one.
+            let lines = self.heap[start..self.offsets[rows.end] as usize].iter().step_by(64).take(256);
+            std::hint::black_box(lines.fold(0, |any, byte| any | byte));
+            self.finished[rows.clone()].fill(0);
+            self.runs.push(Run { rows: rows.clone(), owner, first_step });
+        }
+        rows
     }
-    match heap.get(position..position + MAX_LEN) {
-        Some(window) => searches.window[lane].copy_from_slice(window),
-        None => searches.window[lane] = padded(&heap[position..]),
+
+    /// Moves a cursor that has taken `step` steps to its first row with bytes, and gives their start and number.
+    #[inline(always)]
+    fn seek(&mut self, cursor: &mut Cursor, step: u32) -> Option<(u32, u32)> {
+        loop {
+            if cursor.rows.is_empty() {
+                cursor.rows = Some(self.deal(cursor.number, step)).filter(|rows| !rows.is_empty())?;
+            }
+            let (start, end) = (self.offsets[cursor.rows.start], self.offsets[cursor.rows.start + 1]);
+            if start < end {
+                return Some((start, end - start));
+            }
+            self.finish_row(cursor, step);
+        }
     }
-    searches.left[lane] = row_end - position as u32;
+
+    #[inline(always)]
+    fn finish_row(&mut self, cursor: &mut Cursor, step: u32) {
+        self.finished[cursor.rows.start] = step;
+        cursor.rows.start += 1;
+    }
 }
 
-/// Runs every cursor to the end of the text. Notes in `code_ends` where each row ends among its cursor's codes.
+#[cold]
+fn padded(bytes: &[u8]) -> [u8; MAX_LEN] {
+    Token::new(bytes).padded()
+}
+
+/// Runs the cursors to the end of the text.
 #[inline(always)]
-fn advance(matcher: &Matcher, dealer: &mut Dealer, cursors: &mut [Cursor], code_ends: &mut [u32]) {
-    let (heap, row_ends) = (dealer.heap, &dealer.offsets[1..][..code_ends.len()]);
-    let mut searches = Searches::zeroed();
-    for (lane, cursor) in cursors.iter().enumerate() {
-        aim(&mut searches, lane, heap, cursor.position, row_ends[cursor.row]);
+fn advance(matcher: &Matcher, dealer: &mut Dealer, cursors: &mut [Cursor; LANES]) {
+    let (mut searches, mut positions, mut log) = (Searches::zeroed(), [0; LANES], [[0; LANES]; LOG_STEPS]);
+    let (heap, mut step, mut busy) = (dealer.heap, 0, 0);
+    while busy < LANES
+        && let Some(row) = dealer.seek(&mut cursors[busy], 0)
+    {
+        (positions[busy], searches.left[busy]) = row;
+        busy += 1;
     }
-    let mut busy = cursors.len();
     while busy > 0 {
-        matcher.search(&mut searches, busy);
-        let mut any_idle = false;
-        for (lane, cursor) in (0..LANES).zip(&mut cursors[..busy]) {
-            let (mut position, mut row, mut left) =
-                (cursor.position, cursor.row, searches.left[lane] as usize);
-            if left > 0 {
-                let (code, len) = matcher.found(&searches, lane);
-                cursor.codes.push(code);
-                (position, left) = (position + len, left - len);
+        for (window, &position) in searches.window.iter_mut().zip(&positions).take(busy) {
+            match heap.get(position as usize..position as usize + MAX_LEN) {
+                Some(bytes) => window.copy_from_slice(bytes),
+                None => *window = padded(&heap[position as usize..]),
             }
-            code_ends[row] = cursor.codes.len() as u32;
-            row += usize::from(left == 0);
-            if row == cursor.end_row {
-                std::hint::cold_path();
-                if !dealer.deal(cursor) {
-                    any_idle = true;
-                    continue;
-                }
-                (position, row) = (cursor.position, cursor.row);
-            }
-            aim(&mut searches, lane, heap, position, row_ends[row]);
-            (cursor.position, cursor.row) = (position, row);
         }
-        for lane in (0..if any_idle { busy } else { 0 }).rev() {
-            if cursors[lane].row == cursors[lane].end_row {
-                busy -= 1;
-                cursors.swap(lane, busy);
-                (searches.window[lane], searches.left[lane]) = (searches.window[busy], searches.left[busy]);
+        matcher.search(&mut searches, busy);
+        let log = &mut log[..step as usize % LOG_STEPS + 1];
+        log[log.len() - 1] = searches.code;
+        step += 1;
+
+        let mut at_row_end = 0;
+        for (lane, position) in positions.iter_mut().enumerate() {
+            *position = position.wrapping_add(searches.token_len[lane]);
+            searches.left[lane] = searches.left[lane].wrapping_sub(searches.token_len[lane]);
+            at_row_end |= u64::from(searches.left[lane] == 0) << lane;
+        }
+        at_row_end &= u64::MAX >> (LANES - busy);
+        // From the last lane down, so that one that runs out of text can trade places with the last busy one.
+        while let Some(lane) = at_row_end.checked_ilog2().map(|lane| lane as usize) {
+            at_row_end ^= 1 << lane;
+            dealer.finish_row(&mut cursors[lane], step);
+            (positions[lane], searches.left[lane]) =
+                dealer.seek(&mut cursors[lane], step).unwrap_or_else(|| {
+                    busy -= 1;
+                    cursors[lane].codes.extend(log.iter().map(|codes| codes[lane]));
+                    cursors.swap(lane, busy);
+                    log.iter_mut().for_each(|codes| codes[lane] = codes[busy]);
+                    (positions[busy], searches.left[busy])
+                });
+        }
+        if log.len() == LOG_STEPS {
+            for (lane, cursor) in cursors.iter_mut().enumerate().take(busy) {
+                cursor.codes.extend(log.iter().map(|codes| codes[lane]));
             }
         }
     }
@@ -117,26 +138,24 @@ fn advance(matcher: &Matcher, dealer: &mut Dealer, cursors: &mut [Cursor], code_
 
 /// Splits each row into tokens, always taking the longest that fits.
 pub(crate) fn tokenize(matcher: &Matcher, text: &Strings) -> Tokenized {
-    let lane_bytes = text.span().len() / LANES;
-    let run_bytes = (lane_bytes / 8).clamp(64, 2048);
-    let mut dealer = Dealer { heap: text.heap(), offsets: text.offsets(), run_bytes, runs: Vec::new() };
-    let start = |number| {
-        let mut cursor = Cursor { number, codes: Vec::with_capacity(lane_bytes / 4), ..Cursor::default() };
-        dealer.deal(&mut cursor).then_some(cursor)
-    };
-    let mut cursors: Vec<_> = (0..LANES).map_while(start).collect();
-    let mut offsets = BufferMut::filled(0, text.len() + 1);
-    let code_ends = &mut offsets[1..];
-    vectorized!(advance(matcher, &mut dealer, &mut cursors, code_ends));
+    let (lane_bytes, mut offsets) = (text.span().len() / LANES, BufferMut::scratch(text.len() + 1));
+    offsets[0] = 0;
+    let (run_bytes, finished) = ((lane_bytes / 8).clamp(64, 2048), &mut offsets[1..]);
+    let mut dealer =
+        Dealer { heap: text.heap(), offsets: text.offsets(), run_bytes, runs: Vec::new(), finished };
+    let mut cursors = std::array::from_fn(|number| Cursor {
+        rows: 0..0,
+        number,
+        codes: Vec::with_capacity(lane_bytes / 4),
+    });
+    vectorized!(advance(matcher, &mut dealer, &mut cursors));
 
     cursors.sort_unstable_by_key(|cursor| cursor.number);
     let mut codes = BufferMut::with_capacity(cursors.iter().map(|cursor| cursor.codes.len()).sum());
-    for run in dealer.runs {
-        let shift = (codes.len() - run.first_code) as u32;
-        codes.extend_from_slice(
-            &cursors[run.cursor].codes[run.first_code..code_ends[run.rows.end - 1] as usize],
-        );
-        code_ends[run.rows].iter_mut().for_each(|end| *end += shift);
+    for Run { rows, owner, first_step } in dealer.runs {
+        let (shift, ends) = (codes.len() as u32 - first_step, &mut dealer.finished[rows]);
+        codes.extend_from_slice(&cursors[owner].codes[first_step as usize..ends[ends.len() - 1] as usize]);
+        ends.iter_mut().for_each(|end| *end += shift);
     }
     Tokenized { codes, offsets }
 }

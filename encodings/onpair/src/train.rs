@@ -12,8 +12,8 @@ use crate::tokenize::{Tokenized, tokenize};
 const LEAST_BITS: u32 = 9;
 /// Larger dictionaries fall out of the second-level cache.
 const MOST_BITS: u32 = 14;
-/// Training takes time in proportion to the dictionary, so each token must have this much text to serve.
-const TEXT_BYTES_PER_TOKEN: usize = 160;
+/// Training takes time in proportion to the dictionary, so it is at most this many times the root of the text's size.
+const TOKENS_PER_ROOT_BYTE: usize = 4;
 /// A sample has about this many codes for each token of the dictionary.
 const SAMPLE_CODES_PER_TOKEN: f32 = 20.0;
 /// Tokens can only double in length each round, so the first rounds say nothing of the best width.
@@ -96,7 +96,7 @@ fn split_best(candidates: &mut [Candidate], count: usize) -> (&mut [Candidate], 
 /// Learns the tokens that make `text` smallest, dictionary included.
 pub(crate) fn train(text: &Strings) -> Matcher {
     let text_bytes = text.span().len();
-    let most_bits = (text_bytes / TEXT_BYTES_PER_TOKEN).max(1).ilog2().clamp(LEAST_BITS, MOST_BITS);
+    let most_bits = (TOKENS_PER_ROOT_BYTE * text_bytes.isqrt()).max(1).ilog2().clamp(LEAST_BITS, MOST_BITS);
     // Single bytes above any in the text sort last, so their codes need not fit the width.
     let singles = usize::from(largest(&text.heap()[text.span()])) + 1;
     let room = |bits: u32| (1 << bits) - singles;
