@@ -84,6 +84,29 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Calls `work` for each run of the rows that lies in one chunk, where chunks begin at `starts`, from zero on.
+    /// It gets the chunk's index, the rows within the chunk, and their positions in this selection.
+    pub fn for_each_run(
+        self,
+        starts: &[usize],
+        mut work: impl FnMut(usize, Rows, Range<usize>) -> crate::Result<()>,
+    ) -> crate::Result<()> {
+        let mut done = 0;
+        while done < self.len() {
+            let index = starts.partition_point(|&start| start <= self.get(done)) - 1;
+            let chunk = starts[index]..starts.get(index + 1).map_or(usize::MAX, |&next| next);
+            let end = match self {
+                Self::Range(start, end) => end.min(chunk.end) - start,
+                Self::Indices(indices) => {
+                    done + indices[done..].iter().take_while(|row| chunk.contains(row)).count()
+                }
+            };
+            self.part(done..end).shifted(-(chunk.start as isize), |rows| work(index, rows, done..end))?;
+            done = end;
+        }
+        Ok(())
+    }
+
     /// The smallest range that holds every row.
     pub fn span(self) -> Range<usize> {
         match self {

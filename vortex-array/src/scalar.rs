@@ -77,6 +77,16 @@ impl Scalar {
         }
     }
 
+    /// Orders two values of one flat type as bounds do: floats in IEEE's total order.
+    pub fn total_cmp(&self, other: &Self) -> std::cmp::Ordering {
+        match (self, other, self.as_float().zip(other.as_float())) {
+            (Self::Bytes(a), Self::Bytes(b), _) => a.cmp(b),
+            (Self::Decimal(a), Self::Decimal(b), _) => a.cmp(b),
+            (.., Some((a, b))) => a.total_cmp(&b),
+            _ => self.as_int().cmp(&other.as_int()),
+        }
+    }
+
     /// The decoded bits of a fixed-width value, extended to 256; zero for a null.
     pub fn to_bits(&self) -> Wide {
         let (low, high) = match self {

@@ -21,6 +21,29 @@ pub struct Stats {
     pub is_sorted: Option<bool>,
 }
 
+impl Stats {
+    /// The statistics that [`Self::merge`] starts from.
+    pub fn of_no_rows() -> Self {
+        Self { exact: true, null_count: Some(0), ..Self::default() }
+    }
+
+    /// The statistics of both sets of rows, where a missing bound or NaN count means that there is no such value.
+    pub fn merge(self, other: &Self) -> Self {
+        let pick = |ours: Option<Scalar>, theirs: &Option<Scalar>, wanted| match (ours, theirs) {
+            (Some(ours), Some(theirs)) if theirs.total_cmp(&ours) != wanted => Some(ours),
+            (ours, theirs) => theirs.clone().or(ours),
+        };
+        Self {
+            min: pick(self.min, &other.min, std::cmp::Ordering::Less),
+            max: pick(self.max, &other.max, std::cmp::Ordering::Greater),
+            exact: self.exact && other.exact,
+            null_count: self.null_count.zip(other.null_count).map(|(ours, theirs)| ours + theirs),
+            nan_count: self.nan_count.into_iter().chain(other.nan_count).reduce(|ours, theirs| ours + theirs),
+            is_sorted: None,
+        }
+    }
+}
+
 /// The least and the greatest value.
 pub fn min_max<T: Copy + Ord>(values: &[T]) -> Option<(T, T)> {
     let first = *values.first()?;

@@ -41,21 +41,7 @@ impl Chunked {
         rows: Rows,
         mut work: impl FnMut(&Array, Rows, Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        let mut done = 0;
-        while done < rows.len() {
-            let index = self.starts.partition_point(|&start| start <= rows.get(done)) - 1;
-            let chunk = self.starts[index]..self.starts[index + 1];
-            let end = match rows {
-                Rows::Range(start, end) => end.min(chunk.end) - start,
-                Rows::Indices(indices) => {
-                    done + indices[done..].iter().take_while(|row| chunk.contains(row)).count()
-                }
-            };
-            rows.part(done..end)
-                .shifted(-(chunk.start as isize), |rows| work(this.child(index), rows, done..end))?;
-            done = end;
-        }
-        Ok(())
+        rows.for_each_run(&self.starts, |index, rows, positions| work(this.child(index), rows, positions))
     }
 
     /// Joins each piece's bits, all set where it has none.

@@ -1,0 +1,129 @@
+//! Finding the distinct values of plain rows, and each row's number among them.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::FixedState;
+use vortex_array::scheme::Input;
+use vortex_array::simd::largest;
+use vortex_array::{BufferMut, Int, Physical, Result, Strings, with_unsigned, with_width};
+
+/// Rows as numbers that are equal where their values are.
+pub(crate) struct Interned {
+    /// The number of each row's value.
+    pub codes: BufferMut<u32>,
+    /// For each number, a row that has it.
+    pub rows: Vec<usize>,
+}
+
+/// Integers that span fewer values than this, and than a few times their count, are looked up directly.
+const MAX_DIRECT_SPAN: i128 = 1 << 18;
+
+/// Numbers the values, ignoring nulls; `None` once there are more than `limit`.
+pub(crate) fn intern(input: &Input, limit: usize) -> Result<Option<Interned>> {
+    let values = input.values();
+    if let (Some(ptype), Some((min, max))) = (input.ptype(), input.int_bounds()?)
+        && max - min < MAX_DIRECT_SPAN.min(4 * input.len() as i128)
+    {
+        let interned =
+            with_unsigned!(ptype, T => by_table(&values.values::<T>()?, T::wrap(min), (max - min) as usize));
+        return Ok((interned.rows.len() <= limit).then_some(interned));
+    }
+    Ok(match input.dtype().physical() {
+        Physical::Fixed(width) => {
+            with_width!(width, T => by_hash(values.values::<T>()?.iter().copied(), limit))
+        }
+        Physical::Bytes => {
+            let strings = values.strings()?;
+            match largest(&strings.lengths()) {
+                0..8 => by_hash(packed::<1>(&strings), limit),
+                8..16 => by_hash(packed::<2>(&strings), limit),
+                16..32 => by_hash(packed::<4>(&strings), limit),
+                _ => by_hash(strings.iter(), limit),
+            }
+        }
+        Physical::Bits | Physical::Nested => None,
+    })
+}
+
+/// Codes come out in the order of the values.
+fn by_table<T: Int>(values: &[T], min: T, span: usize) -> Interned {
+    let (mut table, mut rows) = (BufferMut::filled(u32::MAX, span + 1), Vec::new());
+    let (table, slot) = (&mut *table, |value: &T| value.wrapping_sub(&min).index());
+    values.iter().zip(0..).for_each(|(value, row)| table[slot(value)] = row);
+    for entry in table.iter_mut().filter(|entry| **entry != u32::MAX) {
+        rows.push(std::mem::replace(entry, rows.len() as u32) as usize);
+    }
+    Interned { codes: values.iter().map(|value| table[slot(value)]).collect(), rows }
+}
+
+/// A short string in whole words: its bytes, zeros, and its length in the last byte.
+#[derive(Clone, Copy, Eq)]
+struct Packed<const WORDS: usize>([u64; WORDS]);
+
+impl<const WORDS: usize> PartialEq for Packed<WORDS> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        self.0.iter().zip(other.0).fold(0, |differs, (a, b)| differs | (a ^ b)) == 0
+    }
+}
+
+impl<const WORDS: usize> Hash for Packed<WORDS> {
+    #[inline(always)]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.iter().for_each(|&word| state.write_u64(word));
+    }
+}
+
+fn packed<const WORDS: usize>(strings: &Strings) -> impl ExactSizeIterator<Item = Packed<WORDS>> {
+    const KEEP_THEN_DROP: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
+    let heap = &**strings.heap();
+    let words = |bytes: &[u8]| -> [u64; WORDS] {
+        std::array::from_fn(|at| bytemuck::pod_read_unaligned(&bytes[8 * at..8 * at + 8]))
+    };
+    strings.offsets().windows(2).map(move |ends| {
+        let (start, len) = (ends[0] as usize, (ends[1] - ends[0]) as usize % 32);
+        let mut key = heap
+            .get(start..start + 8 * WORDS)
+            .map_or_else(|| words(&[&heap[start..], &[0; 32][..]].concat()), words);
+        let mask = words(&KEEP_THEN_DROP.as_flattened()[32 - len..]);
+        key.iter_mut().zip(mask).for_each(|(word, mask)| *word &= mask);
+        key[WORDS - 1] |= (len as u64) << 56;
+        Packed(key)
+    })
+}
+
+/// Codes come out in order of first appearance. The table stays mostly empty, since a collision costs a
+/// mispredicted branch on every row that has it.
+fn by_hash<K: Copy + Eq + Hash>(keys: impl ExactSizeIterator<Item = K>, limit: usize) -> Option<Interned> {
+    const FREE: u32 = u32::MAX;
+    let slot_of = |key: &K| FixedState::default().hash_one(key) as usize;
+    let (mut codes, mut rows, mut distinct) =
+        (BufferMut::<u32>::scratch(keys.len()), Vec::new(), Vec::<K>::new());
+    let mut storage = BufferMut::filled(FREE, keys.len().clamp(16, 1024).next_power_of_two() * 4);
+    let mut table = &mut *storage;
+    for ((row, key), code) in keys.enumerate().zip(codes.iter_mut()) {
+        let mut slot = slot_of(&key) & (table.len() - 1);
+        *code = loop {
+            match distinct.get(table[slot] as usize) {
+                Some(known) if *known == key => break table[slot],
+                Some(_) => slot = (slot + 1) & (table.len() - 1),
+                None if distinct.len() == limit => return None,
+                None => {
+                    table[slot] = distinct.len() as u32;
+                    distinct.push(key);
+                    rows.push(row);
+                    if 4 * distinct.len() > table.len() {
+                        storage = BufferMut::filled(FREE, 4 * table.len());
+                        table = &mut *storage;
+                        for (known, code) in distinct.iter().zip(0..) {
+                            let mut free = (slot_of(known)..).map(|slot| slot & (table.len() - 1));
+                            table[free.find(|&slot| table[slot] == FREE)?] = code;
+                        }
+                    }
+                    break distinct.len() as u32 - 1;
+                }
+            }
+        };
+    }
+    Some(Interned { codes, rows })
+}

@@ -1,0 +1,29 @@
+//! Vortex files: a streaming, parallel writer, and scans that read and check only the bytes that they need.
+//!
+//! This crate names no encoding. Readers, wire forms and compression schemes come from the
+//! [`vortex_array::Registry`] that it is given.
+#![warn(missing_docs)]
+
+mod atomic;
+mod checksum;
+mod chunker;
+mod column;
+mod container;
+mod file;
+mod layout;
+mod metadata;
+mod prune;
+mod reader;
+mod scan;
+mod segment;
+mod source;
+mod writer;
+mod zones;
+
+pub use atomic::AtomicFile;
+pub use file::File;
+pub use layout::{Layout, LayoutKind};
+pub use metadata::{Metadata, MetadataValue};
+pub use scan::{Batches, Scan};
+pub use source::{LocalFile, ReadAt};
+pub use writer::{WriteOptions, WriteSummary, Writer};

@@ -1,0 +1,84 @@
+//! Fast, checksummed files in the Vortex columnar format.
+//!
+//! ```
+//! use std::sync::Arc;
+//! use vtx::arrow_array::{Int64Array, RecordBatch, RecordBatchIterator, StringArray};
+//! use vtx::{WriteOptions, col};
+//!
+//! let batch = RecordBatch::try_from_iter([
+//!     ("carrier", Arc::new(StringArray::from(vec!["UA", "AA", "UA"])) as _),
+//!     ("delay", Arc::new(Int64Array::from(vec![75, 90, 3])) as _),
+//! ])?;
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("flights.vortex");
+//! vtx::write(&path, RecordBatchIterator::new([Ok(batch.clone())], batch.schema()), &WriteOptions::default())?;
+//!
+//! let late = col("carrier").equals("UA") & col("delay").at_least(60);
+//! assert_eq!(vtx::open(&path)?.scan().filter(late).collect()?, [batch.slice(0, 1)]);
+//! # Ok::<(), vtx::Error>(())
+//! ```
+//!
+//! These functions use [`registry`], which has every encoding of this workspace. To add your own, clone it and
+//! pass the result to [`File::open`] and [`Writer::new`].
+#![warn(missing_docs)]
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use arrow_array::RecordBatchReader;
+pub use vortex_array::expr::{Expr, Literal, col};
+pub use vortex_array::{Array, Error, Registry, Result};
+pub use vortex_btrblocks::Compressor;
+pub use vortex_file::{
+    AtomicFile, Batches, File, Metadata, MetadataValue, Scan, WriteOptions, WriteSummary, Writer,
+};
+pub use {arrow_array, arrow_schema, vortex_array as array, vortex_file as file};
+
+/// The registry of every encoding in this workspace.
+pub fn registry() -> Arc<Registry> {
+    static REGISTRY: LazyLock<Arc<Registry>> = LazyLock::new(|| {
+        let mut registry = Registry::default();
+        vortex_patched::register(&mut registry);
+        vortex_fastlanes::register(&mut registry);
+        vortex_runend::register(&mut registry);
+        vortex_arithmetic::register(&mut registry);
+        vortex_alp::register(&mut registry);
+        vortex_fsst::register(&mut registry);
+        vortex_onpair::register(&mut registry);
+        vortex_pco::register(&mut registry);
+        vortex_zstd::register(&mut registry);
+        vortex_elias_fano::register(&mut registry);
+        vortex_variant::register(&mut registry);
+        registry.into()
+    });
+    REGISTRY.clone()
+}
+
+/// Opens a Vortex file.
+pub fn open(path: impl AsRef<Path>) -> Result<File> {
+    File::open(path, registry())
+}
+
+/// Writes the batches as a Vortex file. The file at `path` is replaced only once the new one is whole and synced.
+pub fn write(
+    path: impl AsRef<Path>,
+    batches: impl RecordBatchReader,
+    options: &WriteOptions,
+) -> Result<WriteSummary> {
+    let path = path.as_ref();
+    let at_path = |error| Error::Io(error).at(path.display());
+    let mut writer =
+        Writer::new(AtomicFile::create(path).map_err(at_path)?, batches.schema(), registry(), options)?;
+    for batch in batches {
+        writer.write(&batch?)?;
+    }
+    let (file, summary) = writer.finish()?;
+    file.commit().map_err(at_path)?;
+    Ok(summary)
+}
+
+/// The same rows, compressed in memory as the writer would under these options.
+pub fn compress(array: &Array, options: &WriteOptions) -> Result<Array> {
+    let registry = registry();
+    Compressor::new(&registry, registry.editions(&options.editions)?, options.compact).compress(array)
+}
