@@ -47,6 +47,11 @@ pub trait Encoding: Any + fmt::Debug + Send + Sync {
         Ok(None)
     }
 
+    /// The children of a node that was built without any, for an encoding that makes them on first use.
+    fn deferred_children(&self) -> &[Array] {
+        &[]
+    }
+
     /// The first row that is not below `value`, in an ascending array; `None` for a binary search.
     fn search_sorted(&self, _this: &Array, _value: &Scalar) -> Result<Option<usize>> {
         Ok(None)
@@ -135,13 +140,13 @@ impl Array {
     /// The children.
     #[inline]
     pub fn children(&self) -> &[Self] {
-        &self.0.children
+        if self.0.children.is_empty() { self.encoding().deferred_children() } else { &self.0.children }
     }
 
     /// One child.
     #[inline]
     pub fn child(&self, index: usize) -> &Self {
-        &self.0.children[index]
+        &self.children()[index]
     }
 
     /// The buffers.

@@ -32,13 +32,17 @@ pub fn run<R>(body: impl FnOnce() -> R) -> R {
 #[inline]
 pub fn append_bits<T: Copy>(values: &[T], out: &mut BooleanBufferBuilder, test: impl Fn(T) -> bool) {
     let (words, rest) = values.as_chunks::<64>();
-    dispatch!(Level::new(), simd => for word in words {
-        let mut flags = [0i8; 64];
-        for (flag, &value) in flags.iter_mut().zip(word) {
-            *flag = -i8::from(test(value));
-        }
-        out.append_word(i8x64::from_slice(simd, &flags).simd_lt(0).to_bitmask(), 64);
-    });
+    for words in words.chunks(64) {
+        let mut packed = [0u64; 64];
+        dispatch!(Level::new(), simd => for (word, bits) in words.iter().zip(&mut packed) {
+            let mut flags = [0i8; 64];
+            for (flag, &value) in flags.iter_mut().zip(word) {
+                *flag = -i8::from(test(value));
+            }
+            *bits = i8x64::from_slice(simd, &flags).simd_lt(0).to_bitmask();
+        });
+        out.append_packed_range(0..64 * words.len(), bytemuck::cast_slice(&packed));
+    }
     if !rest.is_empty() {
         out.append_word(
             rest.iter().rev().fold(0, |word, &value| word << 1 | u64::from(test(value))),

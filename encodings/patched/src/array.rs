@@ -1,13 +1,15 @@
 //! The node, and the ways to build one.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use vortex_array::arrays::Slice;
 use vortex_array::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Op, Out, PType, Predicate, Result, Rows,
     Wire, ensure, err, with_width,
 };
 
+use crate::kernels::with_hits;
 use crate::table::Table;
 use crate::view::check_grid;
 use crate::{CHUNK, PATCHED_ID, PatchView, global, kernels, wire};
@@ -20,12 +22,16 @@ use crate::{CHUNK, PATCHED_ID, PatchView, global, kernels, wire};
 /// | 1 | patch indices, strictly increasing within a chunk | `u16` | the number of patches |
 /// | 2 | patch values | the array's | the number of patches |
 /// | 3 | chunk offsets: prefix counts with a terminator | `u32` | the number of chunks, plus one |
-#[derive(Clone, Debug)]
+///
+/// A slice shares the patch indices and values. It cuts the other two children when they are first asked for.
+#[derive(Debug)]
 pub struct Patched {
     /// The position of row zero in the table's grid, which is that of the array before any slicing.
     pub(crate) origin: usize,
     pub(crate) nulls: Nulls,
     pub(crate) table: Arc<Table>,
+    len: usize,
+    sliced_children: OnceLock<[Array; 4]>,
 }
 
 /// Whether a patched row is null.
@@ -67,7 +73,7 @@ impl Patched {
     pub(crate) fn lazy(children: [Array; 4], offset: usize, nulls: Nulls) -> Result<Array> {
         let [inner, indices, values, chunk_offsets] = &children;
         let is = |array: &Array, ptype| *array.dtype() == DType::from(ptype);
-        let (dtype, count) = (inner.dtype().clone(), indices.len());
+        let (dtype, count) = (inner.dtype(), indices.len());
         ensure!(is(indices, PType::U16), Corrupt, "patch indices are {}, not u16", indices.dtype());
         ensure!(
             is(chunk_offsets, PType::U32),
@@ -75,12 +81,23 @@ impl Patched {
             "chunk offsets are {}, not u32",
             chunk_offsets.dtype()
         );
-        ensure!(*values.dtype() == dtype, Corrupt, "patch values are {}, not {dtype}", values.dtype());
+        ensure!(values.dtype() == dtype, Corrupt, "patch values are {}, not {dtype}", values.dtype());
         ensure!(values.len() == count, Corrupt, "{count} patch indices but {} patch values", values.len());
         ensure!(u32::try_from(count).is_ok(), TooLarge, "{count} patches in one array");
         check_grid(offset, inner.len(), chunk_offsets.len())?;
-        let table = Arc::new(Table::new(indices.clone(), chunk_offsets.clone()));
-        Ok(Array::new(Self { origin: offset, nulls, table }, dtype, inner.len(), children.into(), vec![]))
+        let len = inner.len();
+        Ok(Self::node(Arc::new(Table::new(children, offset)), offset, len, nulls))
+    }
+
+    fn node(table: Arc<Table>, origin: usize, len: usize, nulls: Nulls) -> Array {
+        let dtype = table.children[Self::INNER].dtype().clone();
+        Array::new(
+            Self { origin, nulls, table, len, sliced_children: OnceLock::new() },
+            dtype,
+            len,
+            vec![],
+            vec![],
+        )
     }
 
     /// As [`Self::from_rows`] for rows that count from `first_row`, without reading them.
@@ -159,21 +176,29 @@ impl Patched {
 
     /// The rows and the values of the patches that are not dead.
     pub(crate) fn live(&self, this: &Array) -> Result<(BufferMut<usize>, Array)> {
-        let hits = kernels::hits(self, this.all())?;
-        let values = this.child(Self::VALUES).select(hits.patches())?;
-        Ok((hits.positions, values))
+        with_hits(self, this.all(), |hits| {
+            Ok((hits.positions().collect(), this.child(Self::VALUES).select(hits.patches)?))
+        })
     }
 
-    fn slice(&self, this: &Array, rows: Range<usize>) -> Result<Array> {
-        let chunks = (self.offset() + rows.start) / CHUNK..(self.offset() + rows.end).div_ceil(CHUNK) + 1;
-        let children = vec![
-            this.child(Self::INNER).slice(rows.clone())?,
-            this.child(Self::INDICES).clone(),
-            this.child(Self::VALUES).clone(),
-            this.child(Self::CHUNK_OFFSETS).slice(chunks)?,
-        ];
-        let sliced = Self { origin: self.origin + rows.start, ..self.clone() };
-        Ok(Array::new(sliced, this.dtype().clone(), rows.len(), children, vec![]))
+    #[inline]
+    pub(crate) fn children(&self) -> &[Array; 4] {
+        match &self.table.children {
+            whole if whole[Self::INNER].len() == self.len => whole,
+            _ => self.sliced_children.get_or_init(|| self.slice_children()),
+        }
+    }
+
+    fn slice_children(&self) -> [Array; 4] {
+        let [inner, indices, values, chunk_offsets] = &self.table.children;
+        let cut = |child: &Array, rows: Range<usize>| {
+            child.slice(rows.clone()).unwrap_or_else(|_| Slice::wrap(child, rows))
+        };
+        let (start, chunks) = (
+            self.origin - self.table.offset,
+            self.origin / CHUNK..(self.origin + self.len).div_ceil(CHUNK) + 1,
+        );
+        [cut(inner, start..start + self.len), indices.clone(), values.clone(), cut(chunk_offsets, chunks)]
     }
 }
 
@@ -194,15 +219,15 @@ impl Encoding for Patched {
     fn decode(&self, this: &Array, rows: Rows, out: Out) -> Result<()> {
         match out {
             Out::Fixed(_) => {
-                with_width!(this.dtype().width(), T => kernels::decode_fixed::<T>(self, this, rows, out.fixed()?))
+                with_width!(this.dtype().width(), T => kernels::decode_fixed::<T>(self, rows, out.fixed()?))
             }
             Out::Bits(out) => {
                 let bits = kernels::patch_bits(self, this, rows, &|child, rows| child.bits(rows))?;
                 out.append_buffer(&bits);
                 Ok(())
             }
-            Out::Bytes(out) => kernels::decode_bytes(self, this, rows, out),
-            Out::Nested(_) => kernels::decode_nested(self, this, rows, out),
+            Out::Bytes(out) => with_hits(self, rows, |hits| kernels::decode_bytes(this, rows, hits, out)),
+            Out::Nested(_) => with_hits(self, rows, |hits| kernels::decode_nested(this, rows, hits, out)),
         }
     }
 
@@ -228,7 +253,12 @@ impl Encoding for Patched {
         }
     }
 
-    fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
-        if let Op::Slice(rows) = op { self.slice(this, rows.clone()).map(Some) } else { Ok(None) }
+    fn push(&self, _: &Array, op: &Op) -> Result<Option<Array>> {
+        let Op::Slice(rows) = op else { return Ok(None) };
+        Ok(Some(Self::node(self.table.clone(), self.origin + rows.start, rows.len(), self.nulls)))
+    }
+
+    fn deferred_children(&self) -> &[Array] {
+        self.children()
     }
 }

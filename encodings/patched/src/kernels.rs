@@ -3,93 +3,125 @@
 use std::ops::Range;
 
 use bytemuck::Pod;
+use fearless_simd::{Level, dispatch};
 use vortex_array::{
-    Array, BooleanBuffer, BufferMut, BytesBuilder, Out, Result, Rows, select_bits, vectorized,
+    Array, BooleanBuffer, BufferMut, BytesBuilder, Out, Result, Rows, ensure, select_bits, vectorized,
 };
 
-use crate::{PatchView, Patched};
+use crate::{CHUNK, PatchView, Patched};
 
 /// The patched rows of a selection.
-#[derive(Default)]
-pub(crate) struct Hits {
-    /// Their positions in the selection, increasing.
-    pub positions: BufferMut<usize>,
-    /// Their patches' numbers, if the selection is a range.
-    consecutive: Option<Range<usize>>,
-    scattered: BufferMut<usize>,
+#[derive(Clone, Copy)]
+pub(crate) struct Hits<'a> {
+    /// Their positions in the selection, increasing, each plus `base` (wrapping).
+    shifted: &'a [u32],
+    base: u32,
+    /// Their patches' numbers.
+    pub patches: Rows<'a>,
 }
 
-impl Hits {
-    pub fn patches(&self) -> Rows<'_> {
-        self.consecutive.clone().map_or(Rows::Indices(&self.scattered), Rows::from)
-    }
-
-    fn add_range(&mut self, view: PatchView, rows: Range<usize>) {
-        let live = view.live(rows.clone());
-        let positions = self.positions.grow(live.len());
-        vectorized!(for (base, patches, indices) in view.chunks(rows.clone()) {
-            for (position, &index) in positions[patches.start - live.start..].iter_mut().zip(indices) {
-                *position = base.wrapping_sub(rows.start).wrapping_add(index.into());
-            }
-        });
-        self.consecutive = Some(live);
-    }
-
-    #[inline]
-    fn add_indices(&mut self, view: PatchView, rows: &[usize], first_position: usize) {
-        for (position, &row) in (first_position..).zip(rows) {
-            if let Some(patch) = view.search(row) {
-                self.positions.push(position);
-                self.scattered.push(patch);
-            }
-        }
+impl Hits<'_> {
+    #[inline(always)]
+    pub fn positions(&self) -> impl Iterator<Item = usize> {
+        self.shifted.iter().map(|position| position.wrapping_sub(self.base) as usize)
     }
 }
 
+/// Calls `work` with the patched rows among `rows`.
 #[inline]
-pub(crate) fn hits(patched: &Patched, rows: Rows) -> Result<Hits> {
-    let (Patched { table, origin, .. }, mut hits) = (patched, Hits::default());
-    match (table.whole_if_worthwhile(rows)?, rows) {
-        (Some(whole), Rows::Range(start, end)) => hits.add_range(whole.view(*origin), start..end),
-        (Some(whole), Rows::Indices(rows)) => hits.add_indices(whole.view(*origin), rows, 0),
-        (None, Rows::Range(start, end)) => {
-            hits.add_range(table.window(origin + start..origin + end)?.view(*origin), start..end);
-        }
-        (None, Rows::Indices(rows)) => {
-            for (position, &row) in rows.iter().enumerate() {
-                hits.add_indices(
-                    table.window(origin + row..origin + row + 1)?.view(*origin),
-                    &[row],
-                    position,
-                );
+pub(crate) fn with_hits<R>(patched: &Patched, rows: Rows, work: impl FnOnce(Hits) -> Result<R>) -> Result<R> {
+    ensure!(u32::try_from(rows.len()).is_ok(), TooLarge, "{} rows are too many at once", rows.len());
+    let (whole, origin) = (patched.table.whole_if_worthwhile(rows)?, patched.origin);
+    let (part, found);
+    work(match rows {
+        Rows::Range(start, end) => {
+            let window = match whole {
+                Some(whole) => whole,
+                None => {
+                    part = patched.table.window(origin + start..origin + end)?;
+                    &part
+                }
+            };
+            let live = window.view(origin).live(start..end);
+            Hits {
+                shifted: window.positions(live.clone()),
+                base: (origin + start) as u32,
+                patches: live.into(),
             }
         }
-    }
-    Ok(hits)
+        Rows::Indices(rows) => {
+            found = Found::search(patched, whole.map(|whole| whole.view(origin)), rows)?;
+            Hits { shifted: &found.positions, base: 0, patches: Rows::Indices(&found.patches) }
+        }
+    })
 }
 
-pub(crate) fn decode_fixed<T: Pod>(patched: &Patched, this: &Array, rows: Rows, out: &mut [T]) -> Result<()> {
-    let values = this.child(Patched::VALUES);
-    this.child(Patched::INNER).decode(rows, (&mut *out).into())?;
-    if let Rows::Range(start, end) = rows
-        && rows.len() >= crate::CHUNK
-        && let Some(whole) = patched.table.whole_if_worthwhile(rows)?
-    {
-        let (first, values) = patched.table.values::<T>(values)?;
-        for (base, patches, indices) in whole.view(patched.origin).chunks(start..end) {
-            for (&index, &value) in indices.iter().zip(&values[patches.start - first..]) {
-                out[base.wrapping_sub(start).wrapping_add(index.into())] = value;
+#[derive(Default)]
+struct Found {
+    positions: BufferMut<u32>,
+    patches: BufferMut<usize>,
+}
+
+impl Found {
+    /// Searches `whole` for each row, or else loads each row's chunk.
+    fn search(patched: &Patched, whole: Option<PatchView>, rows: &[usize]) -> Result<Self> {
+        let (Patched { table, origin, .. }, mut found) = (patched, Self::default());
+        match whole {
+            Some(view) => dispatch!(Level::new(), simd => for (position, &row) in rows.iter().enumerate() {
+                if let Some(patch) = view.search_with(simd, row) {
+                    found.push(position, patch, rows.len());
+                }
+            }),
+            None => {
+                for (position, &row) in rows.iter().enumerate() {
+                    if let Some(patch) =
+                        table.window(origin + row..origin + row + 1)?.view(*origin).search(row)
+                    {
+                        found.push(position, patch, rows.len());
+                    }
+                }
             }
         }
-        return Ok(());
+        Ok(found)
     }
-    let hits = hits(patched, rows)?;
-    if !hits.positions.is_empty() {
-        let mut decoded = BufferMut::<T>::scratch(hits.positions.len());
-        values.decode_into(hits.patches(), &mut decoded)?;
-        hits.positions.iter().zip(&*decoded).for_each(|(&position, &value)| out[position] = value);
+
+    #[inline(never)]
+    fn push(&mut self, position: usize, patch: usize, rows: usize) {
+        if self.positions.is_empty() {
+            self.positions.reserve(rows / 4);
+            self.patches.reserve(rows / 4);
+        }
+        self.positions.push(position as u32);
+        self.patches.push(patch);
     }
-    Ok(())
+}
+
+pub(crate) fn decode_fixed<T: Pod>(patched: &Patched, rows: Rows, out: &mut [T]) -> Result<()> {
+    let [inner, _, values, _] = patched.children();
+    if let (Rows::Indices(&[row]), Some(whole)) = (rows, patched.table.loaded()) {
+        return match whole.view(patched.origin).search(row) {
+            Some(patch) => values.decode(Rows::Indices(&[patch]), out.into()),
+            None => inner.decode(rows, out.into()),
+        };
+    }
+    inner.decode(rows, (&mut *out).into())?;
+    with_hits(patched, rows, |hits| {
+        let mut decoded;
+        let values = match hits.patches {
+            patches if patches.is_empty() => return Ok(()),
+            // A scan will want every value, and they are cheaper to decode together.
+            Rows::Range(start, end) if rows.len() >= CHUNK && patched.table.loaded().is_some() => {
+                patched.table.values::<T>(start..end)?
+            }
+            patches => {
+                decoded = BufferMut::<T>::scratch(patches.len());
+                values.decode_into(patches, &mut decoded)?;
+                &decoded
+            }
+        };
+        hits.positions().zip(values).for_each(|(position, &value)| out[position] = value);
+        Ok(())
+    })
 }
 
 /// One bit a row, which `bits_of` gives for rows of the inner array and for patch values.
@@ -107,36 +139,36 @@ pub(crate) fn patch_bits(
         let bits = patch_bits(patched, this, span.clone().into(), bits_of)?;
         return Ok(rows.shifted(-(span.start as isize), |rows| select_bits(&bits, rows)));
     }
-    let (bits, hits) = (bits_of(this.child(Patched::INNER), rows)?, hits(patched, rows)?);
-    if hits.positions.is_empty() {
-        return Ok(bits);
-    }
-    let corrections = bits_of(this.child(Patched::VALUES), hits.patches())?;
-    let mut corrected = BufferMut::from(&bits.sliced()[..rows.len().div_ceil(8)]);
-    let bytes = &mut *corrected;
-    for (positions, mut word) in hits.positions.chunks(64).zip(corrections.bit_chunks().iter_padded()) {
-        for position in positions {
-            let byte = &mut bytes[position / 8];
-            *byte = *byte & !(1 << (position % 8)) | (word as u8 & 1) << (position % 8);
-            word >>= 1;
+    let bits = bits_of(this.child(Patched::INNER), rows)?;
+    with_hits(patched, rows, |hits| {
+        if hits.patches.is_empty() {
+            return Ok(bits);
         }
-    }
-    Ok(BooleanBuffer::new(corrected.freeze().into_arrow(), 0, rows.len()))
+        let corrections = bits_of(this.child(Patched::VALUES), hits.patches)?;
+        let mut corrected = BufferMut::from(&bits.sliced()[..rows.len().div_ceil(8)]);
+        let bytes = &mut *corrected;
+        // Patches mostly agree, being outliers or the valid rows: give all the common answer, then flip the rest.
+        let mostly_set = 2 * corrections.count_set_bits() > corrections.len();
+        match mostly_set {
+            true => vectorized!(hits.positions().for_each(|at| bytes[at / 8] |= (1u32 << (at % 8)) as u8)),
+            false => vectorized!(hits.positions().for_each(|at| bytes[at / 8] &= !(1u32 << (at % 8)) as u8)),
+        }
+        for patch in if mostly_set { !&corrections } else { corrections }.set_indices() {
+            let at = hits.shifted[patch].wrapping_sub(hits.base) as usize;
+            bytes[at / 8] ^= 1 << (at % 8);
+        }
+        Ok(BooleanBuffer::new(corrected.freeze().into_arrow(), 0, rows.len()))
+    })
 }
 
-pub(crate) fn decode_bytes(
-    patched: &Patched,
-    this: &Array,
-    rows: Rows,
-    out: &mut BytesBuilder,
-) -> Result<()> {
-    let (inner, hits) = (this.child(Patched::INNER), hits(patched, rows)?);
-    if hits.positions.is_empty() {
+pub(crate) fn decode_bytes(this: &Array, rows: Rows, hits: Hits, out: &mut BytesBuilder) -> Result<()> {
+    let inner = this.child(Patched::INNER);
+    if hits.patches.is_empty() {
         return inner.decode(rows, Out::Bytes(out));
     }
-    let mut both = BytesBuilder::with_capacity(rows.len() + hits.positions.len(), 0);
+    let mut both = BytesBuilder::with_capacity(rows.len() + hits.patches.len(), 0);
     inner.decode(rows, Out::Bytes(&mut both))?;
-    this.child(Patched::VALUES).decode(hits.patches(), Out::Bytes(&mut both))?;
+    this.child(Patched::VALUES).decode(hits.patches, Out::Bytes(&mut both))?;
     let (offsets, source) = both.parts();
     out.extend_with(rows.len(), source.len(), |heap, ends| {
         let (mut row, mut written) = (0, 0);
@@ -152,7 +184,7 @@ pub(crate) fn decode_bytes(
             (row, written) = (row + run.len(), written + (to - from));
         };
         let mut next = 0;
-        for (value, &position) in (rows.len()..).zip(&*hits.positions) {
+        for (value, position) in (rows.len()..).zip(hits.positions()) {
             copy(next..position);
             copy(value..value + 1);
             next = position + 1;
@@ -162,11 +194,11 @@ pub(crate) fn decode_bytes(
     })
 }
 
-pub(crate) fn decode_nested(patched: &Patched, this: &Array, rows: Rows, out: Out) -> Result<()> {
-    let (mut order, hits) = (BufferMut::<usize>::try_scratch(rows.len())?, hits(patched, rows)?);
+pub(crate) fn decode_nested(this: &Array, rows: Rows, hits: Hits, out: Out) -> Result<()> {
+    let mut order = BufferMut::<usize>::try_scratch(rows.len())?;
     order.iter_mut().enumerate().for_each(|(position, source)| *source = position);
-    (rows.len()..).zip(&*hits.positions).for_each(|(value, &position)| order[position] = value);
+    (rows.len()..).zip(hits.positions()).for_each(|(value, position)| order[position] = value);
     let parts =
-        vec![this.child(Patched::INNER).select(rows)?, this.child(Patched::VALUES).select(hits.patches())?];
+        vec![this.child(Patched::INNER).select(rows)?, this.child(Patched::VALUES).select(hits.patches)?];
     Array::chunked(this.dtype(), parts)?.decode_level()?.decode(Rows::Indices(&order), out)
 }

@@ -98,8 +98,9 @@ impl Scheme for SparseScheme {
         let rows: BufferMut<u32> = rows.iter().map(|&row| row as u32).collect();
         let (inner, editions) =
             (Array::constant(input.dtype(), fill, input.len())?, cascade.editions().clone());
-        let compress_child =
-            &mut |slot, child: &Array| cascade.compress(slot, child, if slot == 0 { &[] } else { &["dict"] });
+        let compress_child = &mut |slot, child: &Array| {
+            cascade.compress(slot, child, if slot == 0 { &[] } else { &["dictionary"] })
+        };
         Patched::compress(inner, &rows, &values, Nulls::FromPatches, &editions, compress_child).map(Some)
     }
 }

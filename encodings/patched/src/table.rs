@@ -6,19 +6,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Pod;
 use vortex_array::scheme::cached;
-use vortex_array::{Array, Result, Rows, Values};
+use vortex_array::{Array, BufferMut, Result, Rows, Values, vectorized};
 
 use crate::view::{check_indices, check_offsets};
-use crate::{CHUNK, PatchView};
+use crate::{CHUNK, PatchView, Patched};
 
 /// Loading one chunk on its own takes about as long as loading this many patches together.
 const PATCHES_PER_LOOKUP: usize = 1024;
 
-/// The patch children of an array before any slicing, and their decoded forms, which slices share.
+/// An array before any slicing, and the decoded forms of its patches, which its slices share.
 #[derive(Debug)]
 pub(crate) struct Table {
-    indices: Array,
-    chunk_offsets: Array,
+    pub children: [Array; 4],
+    /// The position of row zero in the first chunk.
+    pub offset: usize,
     whole: OnceLock<Window>,
     values: OnceLock<Values<u8>>,
     /// The cost so far, in patches, of loading chunks on their own.
@@ -31,6 +32,7 @@ pub(crate) struct Window {
     first_chunk: usize,
     chunk_offsets: Values<u32>,
     indices: Values<u16>,
+    positions: OnceLock<Values<u32>>,
 }
 
 impl Window {
@@ -43,27 +45,65 @@ impl Window {
             origin.wrapping_sub(self.first_chunk * CHUNK),
         )
     }
+    /// The low bits of the positions in the grid of some patches, so that one loop crosses chunks.
+    #[inline]
+    pub fn positions(&self, patches: Range<usize>) -> &[u32] {
+        &self.positions.get_or_init(|| self.find_positions())[self.relative(patches)]
+    }
+
+    fn find_positions(&self) -> Values<u32> {
+        let (indices, mut found) = (&*self.indices, BufferMut::scratch(self.indices.len()));
+        let positions = &mut *found;
+        vectorized!(for (chunk, ends) in (self.first_chunk..).zip(self.chunk_offsets.windows(2)) {
+            let patches = self.relative(ends[0] as usize..ends[1] as usize);
+            for (position, &index) in positions[patches.clone()].iter_mut().zip(&indices[patches]) {
+                *position = (chunk * CHUNK) as u32 + u32::from(index);
+            }
+        });
+        found.freeze()
+    }
+
+    /// Patch numbers, counted from the first that is loaded here.
+    #[inline(always)]
+    fn relative(&self, patches: Range<usize>) -> Range<usize> {
+        let skipped = self.chunk_offsets[0] as usize;
+        patches.start - skipped..patches.end - skipped
+    }
 }
 
 impl Table {
-    pub fn new(indices: Array, chunk_offsets: Array) -> Self {
-        Self { indices, chunk_offsets, whole: OnceLock::new(), values: OnceLock::new(), spent: 0.into() }
+    pub fn new(children: [Array; 4], offset: usize) -> Self {
+        Self { children, offset, whole: OnceLock::new(), values: OnceLock::new(), spent: 0.into() }
+    }
+
+    fn indices(&self) -> &Array {
+        &self.children[Patched::INDICES]
+    }
+
+    fn chunk_offsets(&self) -> &Array {
+        &self.children[Patched::CHUNK_OFFSETS]
     }
 
     /// Loads the chunks that hold `positions` of the grid.
     pub fn window(&self, positions: Range<usize>) -> Result<Window> {
         let first_chunk = positions.start / CHUNK;
         let chunk_offsets =
-            self.chunk_offsets.slice(first_chunk..positions.end.div_ceil(CHUNK) + 1)?.values()?;
-        let indices = self.indices.slice(check_offsets(&chunk_offsets, self.indices.len())?)?.values()?;
+            self.chunk_offsets().slice(first_chunk..positions.end.div_ceil(CHUNK) + 1)?.values()?;
+        let indices = self.indices().slice(check_offsets(&chunk_offsets, self.indices().len())?)?.values()?;
         check_indices(&indices, &chunk_offsets)?;
-        Ok(Window { first_chunk, chunk_offsets, indices })
+        Ok(Window { first_chunk, chunk_offsets, indices, positions: OnceLock::new() })
     }
 
     /// Every chunk.
     #[inline]
     pub fn whole(&self) -> Result<&Window> {
-        cached(&self.whole, || self.window(0..(self.chunk_offsets.len() - 1) * CHUNK))
+        cached(&self.whole, || self.window(0..(self.chunk_offsets().len() - 1) * CHUNK))
+    }
+
+    /// Every chunk, if they are loaded already.
+    #[inline]
+    pub fn loaded(&self) -> Option<&Window> {
+        self.whole.get()
     }
 
     /// Every chunk, once loading them one by one has cost as much. So a point read in a file fetches
@@ -76,7 +116,7 @@ impl Table {
                 Rows::Indices(_) => PATCHES_PER_LOOKUP * rows.len(),
             };
             if self.spent.fetch_add(cost, Ordering::Relaxed) + cost
-                < self.indices.len() + self.chunk_offsets.len()
+                < self.indices().len() + self.chunk_offsets().len()
             {
                 return Ok(None);
             }
@@ -84,14 +124,15 @@ impl Table {
         self.whole().map(Some)
     }
 
-    /// The number of the first patch that a chunk owns, and the fixed-width `values` from there on.
+    /// The fixed-width values of some patches, decoding those of every chunk on first use.
     #[inline]
-    pub fn values<T: Pod>(&self, values: &Array) -> Result<(usize, &[T])> {
+    pub fn values<T: Pod>(&self, patches: Range<usize>) -> Result<&[T]> {
         let whole = self.whole()?;
-        let first = whole.chunk_offsets[0] as usize;
         let bytes = cached(&self.values, || {
-            Values::from_arrow(values.slice(first..first + whole.indices.len())?.values::<T>()?.into_arrow())
+            let first = whole.chunk_offsets[0] as usize;
+            let values = self.children[Patched::VALUES].slice(first..first + whole.indices.len())?;
+            Values::from_arrow(values.values::<T>()?.into_arrow())
         })?;
-        Ok((first, if bytes.is_empty() { &[] } else { bytemuck::cast_slice(bytes) }))
+        Ok(&bytemuck::cast_slice(bytes)[whole.relative(patches)])
     }
 }

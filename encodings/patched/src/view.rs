@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u16x32};
 use vortex_array::simd::{ascends, largest};
 use vortex_array::{Result, ensure, vectorized};
 
@@ -43,19 +45,31 @@ impl<'a> PatchView<'a> {
         Self { indices, chunk_offsets, origin }
     }
 
-    /// The number of a chunk's first patch, and its indices.
-    #[inline(always)]
-    fn chunk(&self, chunk: usize) -> (usize, &'a [u16]) {
-        let [skipped, first, end] = [0, chunk, chunk + 1].map(|at| self.chunk_offsets[at] as usize);
-        (first, &self.indices[first - skipped..end - skipped])
+    /// The number of the patch at `row`, if there is one.
+    pub fn search(&self, row: usize) -> Option<usize> {
+        dispatch!(Level::new(), simd => self.search_with(simd, row))
     }
 
-    /// The number of the patch at `row`, if there is one.
+    /// A binary search that stops at one vector of candidates, so that few of its branches depend on the data.
     #[inline(always)]
-    pub fn search(&self, row: usize) -> Option<usize> {
+    pub(crate) fn search_with<S: Simd>(&self, simd: S, row: usize) -> Option<usize> {
         let position = row.wrapping_add(self.origin);
-        let (first, indices) = self.chunk(position / CHUNK);
-        indices.binary_search(&((position % CHUNK) as u16)).ok().map(|found| first + found)
+        let (chunk, index, skipped) =
+            (position / CHUNK, (position % CHUNK) as u16, self.chunk_offsets[0] as usize);
+        let ends = &self.chunk_offsets[chunk..chunk + 2];
+        let (mut first, mut count) = (ends[0] as usize - skipped, (ends[1] - ends[0]) as usize);
+        while count > 32 {
+            let half = count / 2;
+            first += std::hint::select_unpredictable(self.indices[first + half] <= index, half, 0);
+            count -= half;
+        }
+        let found = match self.indices.get(first..first + 32) {
+            Some(window) => {
+                u16x32::from_slice(simd, window).simd_eq(index).to_bitmask().trailing_zeros() as usize
+            }
+            None => self.indices[first..].iter().position(|&other| other == index)?,
+        };
+        (found < count).then_some(skipped + first + found)
     }
 
     /// The number of the first patch at or after `row`, which may be the end of the rows.
@@ -65,8 +79,11 @@ impl<'a> PatchView<'a> {
         if position.is_multiple_of(CHUNK) {
             return self.chunk_offsets[position / CHUNK] as usize;
         }
-        let (first, indices) = self.chunk(position / CHUNK);
-        first + indices.partition_point(|&index| usize::from(index) < position % CHUNK)
+        let offset = |chunk: usize| self.chunk_offsets[chunk] as usize;
+        let (skipped, first, end) = (offset(0), offset(position / CHUNK), offset(position / CHUNK + 1));
+        first
+            + self.indices[first - skipped..end - skipped]
+                .partition_point(|&index| usize::from(index) < position % CHUNK)
     }
 
     /// The numbers of the patches within `rows`.
@@ -75,29 +92,16 @@ impl<'a> PatchView<'a> {
         self.first_from(rows.start)..self.first_from(rows.end)
     }
 
-    /// The patches within `rows`, chunk by chunk: what to add (wrapping) to an index to get its row, the
-    /// patches' numbers, and their indices.
-    #[inline(always)]
-    pub(crate) fn chunks(self, rows: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>, &'a [u16])> {
-        let (live, skipped) = (self.live(rows.clone()), self.chunk_offsets[0] as usize);
-        let chunks =
-            rows.start.wrapping_add(self.origin) / CHUNK..rows.end.wrapping_add(self.origin).div_ceil(CHUNK);
-        chunks.map(move |chunk| {
-            let start = live.start.max(self.chunk_offsets[chunk] as usize);
-            let end = live.end.min(self.chunk_offsets[chunk + 1] as usize);
-            (
-                (chunk * CHUNK).wrapping_sub(self.origin),
-                start..end,
-                &self.indices[start - skipped..end - skipped],
-            )
-        })
-    }
-
     /// The row and the number of each patch within `rows`, in row order.
-    #[inline]
     pub fn iter(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, usize)> + use<'a> {
-        self.chunks(rows).flat_map(|(base, patches, indices)| {
-            indices.iter().map(move |&index| base.wrapping_add(index.into())).zip(patches)
+        let (Self { indices, chunk_offsets, origin }, mut chunk) =
+            (*self, rows.start.wrapping_add(self.origin) / CHUNK);
+        self.live(rows).map(move |patch| {
+            while chunk_offsets[chunk + 1] as usize <= patch {
+                chunk += 1;
+            }
+            let index = indices[patch - chunk_offsets[0] as usize];
+            ((chunk * CHUNK + usize::from(index)).wrapping_sub(origin), patch)
         })
     }
 }

@@ -43,9 +43,12 @@ pub(crate) fn write(patched: &Patched, this: &Array) -> Result<Wire> {
         return write(patched, &explicit);
     }
     let numbers = [(1, this.child(Patched::INDICES).len() as u64), (2, patched.offset() as u64)];
-    let (patched, this) = (patched.clone(), this.clone());
+    let unmasked = this.clone();
     Ok(Wire::new(PATCHED_ID).varints(&numbers).children(this.children()).on_mask(move |mut wire, mask| {
-        let (rows, values) = patched.live(&this)?;
+        let Some((patched, this)) = unmasked.downcast::<Patched>().zip(Some(&unmasked)) else {
+            return Ok(None);
+        };
+        let (rows, values) = patched.live(this)?;
         let (inner, covered) =
             (this.child(Patched::INNER).mask(mask.clone())?, mask.bits(Rows::Indices(&rows))?);
         if covered.has_false() {

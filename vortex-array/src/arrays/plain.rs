@@ -92,7 +92,8 @@ impl Encoding for Plain {
 
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
         let (Op::Slice(rows), width) = (op, this.dtype().width()) else { return Ok(None) };
-        Self::try_new(this.dtype(), this.buffer(0).slice(rows.start * width..rows.end * width)?).map(Some)
+        let buffer = this.buffer(0).slice(rows.start * width..rows.end * width)?;
+        Ok(Some(Array::new(Self, this.dtype().clone(), rows.len(), vec![], vec![buffer])))
     }
 }
 

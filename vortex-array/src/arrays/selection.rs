@@ -17,7 +17,8 @@ pub struct Take {
 }
 
 impl Slice {
-    pub(crate) fn wrap(child: &Array, rows: Range<usize>) -> Array {
+    /// The `rows` of `child`, which must lie within it.
+    pub fn wrap(child: &Array, rows: Range<usize>) -> Array {
         Array::new(Self { start: rows.start }, child.dtype().clone(), rows.len(), vec![child.clone()], vec![])
     }
 

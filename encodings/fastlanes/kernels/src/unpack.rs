@@ -38,11 +38,15 @@ pub(crate) fn values<T: Word>(
     let (head, rest) = out.split_at_mut((start.wrapping_neg() % BLOCK).min(out.len()));
     let (blocks, tail) = rest.as_chunks_mut();
     let whole = start + head.len()..start + head.len() + blocks.len() * BLOCK;
-    part_of_block(start, head);
+    if !head.is_empty() {
+        part_of_block(start, head);
+    }
     if !blocks.is_empty() {
         unpack_blocks(&packed[block_bytes(whole.clone(), width)], blocks);
     }
-    part_of_block(whole.end, tail);
+    if !tail.is_empty() {
+        part_of_block(whole.end, tail);
+    }
 }
 
 /// Hands `emit` each vector of a block with its position, row by row. `words` must not be empty.
