@@ -40,7 +40,7 @@ pub use half::f16;
 pub use out::{NestedBuilder, Out};
 pub use predicate::{Predicate, ValueTest};
 pub use ptype::{Int, Native, PType, Wide};
-pub use registry::{Importer, Reader, Registry};
+pub use registry::{Check, Importer, Reader, Registry};
 pub use rows::{BLOCK_ROWS, Rows};
 pub use scalar::{Scalar, wide_to_i256};
 pub use stats::Stats;

@@ -15,11 +15,15 @@ pub type Reader = fn(&WireNode) -> Result<Array>;
 /// null parent hides; the others may hold anything.
 pub type Importer = fn(&Registry, &arrow_array::ArrayRef, &DType, Option<&BooleanBuffer>) -> Result<Array>;
 
+/// Checks, in an array of any type, what decoding does not. `vtx verify` runs it on every column.
+pub type Check = fn(&Array) -> Result<()>;
+
 /// Everything that readers, writers and the compressor know about encodings. It is a value, not a global.
 #[derive(Clone)]
 pub struct Registry {
     pub(crate) readers: Arc<HashMap<&'static str, Reader>>,
     membership: Membership,
+    checks: Vec<Check>,
     schemes: Vec<Arc<dyn Scheme>>,
     importers: HashMap<&'static str, Importer>,
     functions: HashMap<&'static str, Function>,
@@ -31,7 +35,7 @@ impl Default for Registry {
         let mut registry = Self {
             readers: Arc::default(),
             membership: HashMap::new(),
-            schemes: Vec::new(),
+            checks: Vec::new(), schemes: Vec::new(),
             functions: HashMap::new(),
             importers: HashMap::new(),
         };
@@ -80,6 +84,16 @@ impl Registry {
     /// Registers a function of expressions under a lower-case name.
     pub fn add_function(&mut self, name: &'static str, function: Function) {
         self.functions.insert(name, function);
+    }
+
+    /// Registers a check of rows.
+    pub fn add_check(&mut self, check: Check) {
+        self.checks.push(check);
+    }
+
+    /// The checks of rows.
+    pub fn checks(&self) -> &[Check] {
+        &self.checks
     }
 
     /// The function of this name.

@@ -13,8 +13,6 @@ use crate::container::Span;
 
 /// The key of the metadata segment that holds the root.
 pub(crate) const KEY: &str = "vtx.checksums";
-/// Follows the leading magic, so that damage cannot make a file pass for one without checksums.
-pub(crate) const MARK: [u8; 4] = *b"CRC1";
 pub(crate) const PAGE_SHIFT: u32 = 12;
 pub(crate) const PAGE: usize = 1 << PAGE_SHIFT;
 

@@ -9,10 +9,12 @@ use vortex_array::wire::{IdTable, Lowered};
 use vortex_array::{BufferMut, Editions, Result, bail, ensure, err};
 
 use crate::ReadAt;
-use crate::checksum::{self, Checksums, MARK};
+use crate::checksum::{self, Checksums};
 use crate::segment::Segments;
 
 const MAGIC: [u8; 4] = *b"VTXF";
+/// Our files open with the magic and a mark, so that damage cannot make one pass for a file without checksums.
+pub(crate) const HEAD: [u8; 8] = *b"VTXFCRC1";
 const VERSION: u16 = 1;
 /// The last bytes of a file, in which the postscript always lies.
 const TAIL_BYTES: u64 = 65_535;
@@ -159,7 +161,7 @@ impl Container {
                 ensure!(is_whole, Corrupt, "the footer (bytes {tail_start}..{size}) fails its checksum");
             }
             None => ensure!(
-                !tail.head()?.ends_with(&MARK),
+                tail.head()? != HEAD,
                 Corrupt,
                 "postscript: the file's checksums are missing from it"
             ),
@@ -217,7 +219,7 @@ const FLUSH_BYTES: usize = 256 << 10;
 
 impl<W: Write> SegmentWriter<W> {
     pub fn new(out: W, editions: Editions) -> Self {
-        let pending = BufferMut::from(&[MAGIC, MARK].concat()[..]);
+        let pending = BufferMut::from(&HEAD[..]);
         Self {
             out,
             editions,

@@ -34,9 +34,7 @@ pub(crate) struct Opened {
 
 /// The Arrow schema of a file that stores none.
 pub(crate) fn default_schema(dtype: &DType) -> Schema {
-    let field = |field: &Field| {
-        field_of(&field.name, &field.dtype.with_nullable(field.dtype.is_nullable() || dtype.is_nullable()))
-    };
+    let field = |field: &Field| field_of(&field.name, &field.dtype);
     Schema::new(dtype.fields().unwrap_or_default().iter().map(field).collect::<Vec<_>>())
 }
 
@@ -80,8 +78,8 @@ impl File {
         let dtype = DType::from_flatbuffer(&parts.dtype).map_err(|error| error.at("the file's type"))?;
         check_extensions(&dtype, &registry)?;
         let mut layout = Layout::parse(Flat::new(&parts.layout).root()?, &dtype, &layout_ids)?;
-        if !matches!(dtype.kind(), Kind::Struct(_)) {
-            let dtype = DType::structure([Field::new("value", dtype)]);
+        if dtype.is_nullable() || !matches!(dtype.kind(), Kind::Struct(_)) {
+            let dtype = DType::structure([Field::new("value", dtype.clone())]);
             layout =
                 Layout { kind: LayoutKind::Struct(false), dtype, rows: layout.rows, children: vec![layout] };
         }
@@ -108,7 +106,8 @@ impl File {
             root: Bound::root(root.into(), layout.dtype.clone()),
             layout,
             schema: schema.into(),
-            statistics: parts.statistics,
+            // Those of a nullable struct are of its fields, which are not columns here.
+statistics: parts.statistics.filter(|_| !(dtype.is_nullable() && matches!(dtype.kind(), Kind::Struct(_)))),
             metadata: entries,
         })))
     }
@@ -128,7 +127,7 @@ impl File {
         self.0.segments.source.size()
     }
 
-    /// The Arrow schema. A file whose root is not a struct has one column, named `value`.
+    /// The Arrow schema. A file whose root is not a struct, or is a nullable one, has one column, named `value`.
     pub fn schema(&self) -> &SchemaRef {
         &self.0.schema
     }
@@ -161,7 +160,7 @@ impl File {
     /// What the file records about a whole column; every field is unknown if it records nothing.
     pub fn column_stats(&self, column: usize) -> Result<Stats> {
         let field = self.dtype().fields().and_then(|fields| fields.get(column));
-        let (Some(bytes), Some(field), false) = (&self.0.statistics, field, self.dtype().is_nullable())
+        let (Some(bytes), Some(field)) = (&self.0.statistics, field)
         else {
             return Ok(Stats::default());
         };

@@ -17,6 +17,7 @@ mod reader;
 mod scan;
 mod segment;
 mod source;
+mod verify;
 mod writer;
 mod zones;
 
@@ -26,4 +27,5 @@ pub use layout::{Layout, LayoutKind};
 pub use metadata::{Metadata, MetadataValue};
 pub use scan::{Batches, Scan};
 pub use source::{LocalFile, ReadAt};
+pub use verify::Damage;
 pub use writer::{WriteOptions, WriteSummary, Writer};

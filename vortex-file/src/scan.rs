@@ -180,7 +180,7 @@ impl Scan {
 }
 
 /// The rows at which every segment that holds the field at `path` starts afresh.
-fn chunk_starts(layout: &Layout, path: &[usize]) -> Vec<usize> {
+pub(crate) fn chunk_starts(layout: &Layout, path: &[usize]) -> Vec<usize> {
     match (&layout.kind, layout.fields(), path.split_first()) {
         (_, Some(fields), Some((&index, rest))) => chunk_starts(&fields[index], rest),
         (_, Some(fields), None) => {
@@ -319,7 +319,7 @@ impl Plan {
 }
 
 /// Reads `rows` as one batch, or as several if they are too much for Arrow's offsets or dictionary keys.
-fn in_halves(rows: Rows, read: &dyn Fn(Rows) -> Result<RecordBatch>) -> Result<Vec<RecordBatch>> {
+pub(crate) fn in_halves<T: Clone>(rows: Rows, read: &dyn Fn(Rows) -> Result<T>) -> Result<Vec<T>> {
     if rows.is_empty() {
         return Ok(Vec::new());
     }

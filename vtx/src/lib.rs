@@ -30,7 +30,7 @@ pub use vortex_array::expr::{Expr, Literal, col};
 pub use vortex_array::{Array, Error, Registry, Result};
 pub use vortex_btrblocks::Compressor;
 pub use vortex_file::{
-    AtomicFile, Batches, File, Metadata, MetadataValue, Scan, WriteOptions, WriteSummary, Writer,
+    AtomicFile, Batches, Damage, File, Metadata, MetadataValue, Scan, WriteOptions, WriteSummary, Writer,
 };
 pub use {arrow_array, arrow_schema, vortex_array as array, vortex_file as file};
 

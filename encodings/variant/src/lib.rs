@@ -42,6 +42,7 @@ use vortex_array::{Error, Registry};
 
 /// Registers the Variant arrays, their Arrow import, automatic shredding and the Variant functions.
 pub fn register(registry: &mut Registry) {
+    registry.add_check(check_rows);
     let edition = Some("core2026.08.3");
     registry.add_array(array::VARIANT_ID, edition, array::read_variant);
     registry.add_array(array::PARQUET_VARIANT_ID, edition, array::read_parquet_variant);

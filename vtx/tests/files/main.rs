@@ -1,0 +1,8 @@
+//! Whole files through the Rust API, by the promise that each suite keeps.
+
+mod compatibility;
+mod corruption;
+mod filters;
+mod pitfalls;
+mod tables;
+mod writes;
