@@ -35,7 +35,8 @@ impl Default for Registry {
         let mut registry = Self {
             readers: Arc::default(),
             membership: HashMap::new(),
-            checks: Vec::new(), schemes: Vec::new(),
+            checks: Vec::new(),
+            schemes: Vec::new(),
             functions: HashMap::new(),
             importers: HashMap::new(),
         };

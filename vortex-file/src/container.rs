@@ -160,11 +160,9 @@ impl Container {
                     root.len >= 12 && sealed[root_end - 4..root_end] == checksum::seal(sealed, root_end);
                 ensure!(is_whole, Corrupt, "the footer (bytes {tail_start}..{size}) fails its checksum");
             }
-            None => ensure!(
-                tail.head()? != HEAD,
-                Corrupt,
-                "postscript: the file's checksums are missing from it"
-            ),
+            None => {
+                ensure!(tail.head()? != HEAD, Corrupt, "postscript: the file's checksums are missing from it")
+            }
         }
 
         let footer = tail.get(footer)?;

@@ -107,7 +107,9 @@ impl File {
             layout,
             schema: schema.into(),
             // Those of a nullable struct are of its fields, which are not columns here.
-statistics: parts.statistics.filter(|_| !(dtype.is_nullable() && matches!(dtype.kind(), Kind::Struct(_)))),
+            statistics: parts
+                .statistics
+                .filter(|_| !(dtype.is_nullable() && matches!(dtype.kind(), Kind::Struct(_)))),
             metadata: entries,
         })))
     }
@@ -160,8 +162,7 @@ statistics: parts.statistics.filter(|_| !(dtype.is_nullable() && matches!(dtype.
     /// What the file records about a whole column; every field is unknown if it records nothing.
     pub fn column_stats(&self, column: usize) -> Result<Stats> {
         let field = self.dtype().fields().and_then(|fields| fields.get(column));
-        let (Some(bytes), Some(field)) = (&self.0.statistics, field)
-        else {
+        let (Some(bytes), Some(field)) = (&self.0.statistics, field) else {
             return Ok(Stats::default());
         };
         let flat = Flat::new(bytes);

@@ -38,20 +38,28 @@ impl File {
     /// still fit the structure and the statistics go unnoticed.
     pub fn verify(&self) -> Result<Vec<Damage>> {
         let columns = self.schema().fields().iter().enumerate();
-        let found = parallel::run(true, || parallel::map(columns, |(index, field)| self.verify_column(index, field)))?;
+        let found = parallel::run(true, || {
+            parallel::map(columns, |(index, field)| self.verify_column(index, field))
+        })?;
         let mut found = found.concat();
         found.extend(damage(None, 0..0, self.verify_filler())?);
         self.0.segments.source.check_unchanged().map(|()| found)
     }
 
     fn verify_column(&self, index: usize, field: &FieldRef) -> Result<Vec<Damage>> {
-        let (rows, dictionaries, name) = (self.layout().rows, Dictionaries::default(), Some(field.name().as_str()));
+        let (rows, dictionaries, name) =
+            (self.layout().rows, Dictionaries::default(), Some(field.name().as_str()));
         let mut maps = Vec::new();
         let read_maps = self.find_zone_maps(&mut vec![index], &mut maps);
-        let mut found = Vec::from_iter(damage(name, 0..rows, read_maps.map_err(|error| error.at("its statistics")))?);
-        let cuts: Vec<_> = [0].into_iter().chain(chunk_starts(self.layout(), &[index])).chain([rows]).collect();
-        let parts = cuts.windows(2).flat_map(|cut| (cut[0]..cut[1]).step_by(CHUNK_ROWS).map(|start| start..cut[1].min(start + CHUNK_ROWS)));
-        let mut claims: Vec<_> = maps.iter().map(|(path, zones)| (path, zones, Stats::of_no_rows())).collect();
+        let mut found =
+            Vec::from_iter(damage(name, 0..rows, read_maps.map_err(|error| error.at("its statistics")))?);
+        let cuts: Vec<_> =
+            [0].into_iter().chain(chunk_starts(self.layout(), &[index])).chain([rows]).collect();
+        let parts = cuts.windows(2).flat_map(|cut| {
+            (cut[0]..cut[1]).step_by(CHUNK_ROWS).map(|start| start..cut[1].min(start + CHUNK_ROWS))
+        });
+        let mut claims: Vec<_> =
+            maps.iter().map(|(path, zones)| (path, zones, Stats::of_no_rows())).collect();
         for part in parts {
             dictionaries.sweep();
             let reader = Reader::new(&self.0, &dictionaries, true);
@@ -62,7 +70,9 @@ impl File {
                     self.registry().checks().iter().try_for_each(|check| check(&array))?;
                     array.to_arrow_as(field.data_type()).map(drop)
                 })?;
-                claims.iter_mut().try_for_each(|(path, zones, open)| self.verify_zones(&reader, path, zones, part.clone(), open))
+                claims.iter_mut().try_for_each(|(path, zones, open)| {
+                    self.verify_zones(&reader, path, zones, part.clone(), open)
+                })
             });
             if checked.is_err() {
                 // The zones that this part leaves open can no longer be counted.
@@ -79,7 +89,13 @@ impl File {
         if let [column] = path[..] {
             maps.push(Zones::of_file(self, column)?);
         }
-        Zones::find(&Reader::new(&self.0, &Dictionaries::default(), false), self.layout(), path, 0, &mut maps)?;
+        Zones::find(
+            &Reader::new(&self.0, &Dictionaries::default(), false),
+            self.layout(),
+            path,
+            0,
+            &mut maps,
+        )?;
         found.extend(maps.into_iter().map(|zones| (path.clone(), zones)));
         let dtype = path.iter().try_fold(self.dtype(), |parent, &index| parent.children().nth(index));
         if let Some(Kind::Struct(fields)) = dtype.map(|dtype| dtype.kind()) {
@@ -98,10 +114,15 @@ impl File {
         match (&layout.kind, layout.fields().zip(column)) {
             (_, Some((fields, index))) => self.read_segments(&fields[index], None, rows),
             // A segment is read with the part that holds its first row.
-            (LayoutKind::Flat(index), _) if rows.start == 0 => self.0.segments.open(*index, true)?.read_all().map(drop),
-            (LayoutKind::Chunked(starts), _) => Rows::from(rows)
-                .for_each_run(starts, |index, rows, _| self.read_segments(&layout.children[index], column, rows.span())),
-            (LayoutKind::Struct(_), _) => layout.children.iter().try_for_each(|child| self.read_segments(child, None, rows.clone())),
+            (LayoutKind::Flat(index), _) if rows.start == 0 => {
+                self.0.segments.open(*index, true)?.read_all().map(drop)
+            }
+            (LayoutKind::Chunked(starts), _) => Rows::from(rows).for_each_run(starts, |index, rows, _| {
+                self.read_segments(&layout.children[index], column, rows.span())
+            }),
+            (LayoutKind::Struct(_), _) => {
+                layout.children.iter().try_for_each(|child| self.read_segments(child, None, rows.clone()))
+            }
             (LayoutKind::Dict | LayoutKind::Zoned(_), _) => {
                 let (data, side) = if let LayoutKind::Dict = layout.kind { (1, 0) } else { (0, 1) };
                 self.read_segments(&layout.children[data], column, rows.clone())?;
@@ -112,7 +133,14 @@ impl File {
     }
 
     /// Compares the zones that `part` reaches with the data. `open` carries a zone from part to part.
-    fn verify_zones(&self, reader: &Reader, path: &[usize], zones: &Zones, part: Range<usize>, open: &mut Stats) -> Result<()> {
+    fn verify_zones(
+        &self,
+        reader: &Reader,
+        path: &[usize],
+        zones: &Zones,
+        part: Range<usize>,
+        open: &mut Stats,
+    ) -> Result<()> {
         let (mut row, end) = (part.start.max(zones.first_row), part.end.min(zones.first_row + zones.rows));
         while row < end {
             let zone = (row - zones.first_row) / zones.zone_rows;
@@ -124,9 +152,17 @@ impl File {
             row += rows.len();
             if row == zone_end {
                 let cell = |role| zones.column(role).map(|cells| cells.scalar_at(zone)).transpose();
-                let count = |role| cell(role).map(|cell| cell.and_then(|cell| cell.as_int()).map(|count| count as u64));
+                let count = |role| {
+                    cell(role).map(|cell| cell.and_then(|cell| cell.as_int()).map(|count| count as u64))
+                };
                 let (null_count, nan_count) = (count(Role::NullCount)?, count(Role::NanCount)?);
-                let claimed = Stats { min: cell(Role::Min)?, max: cell(Role::Max)?, null_count, nan_count, ..Stats::default() };
+                let claimed = Stats {
+                    min: cell(Role::Min)?,
+                    max: cell(Role::Max)?,
+                    null_count,
+                    nan_count,
+                    ..Stats::default()
+                };
                 compare(&claimed, &std::mem::replace(open, Stats::of_no_rows()))?;
             }
         }
@@ -140,11 +176,22 @@ impl File {
             return Ok(());
         }
         let (mut end, mut expected) = (0, &crate::container::HEAD[..]);
-        for span in segments.spans.iter().map(|span| span.position..span.end()).chain(segments.spans.is_empty().then_some(8..8)) {
+        for span in segments
+            .spans
+            .iter()
+            .map(|span| span.position..span.end())
+            .chain(segments.spans.is_empty().then_some(8..8))
+        {
             let mut filler = vec![0; span.start.saturating_sub(end).min(128) as usize];
             segments.source.read_at(end, &mut filler)?;
-            let is_intact = filler.strip_prefix(expected).is_some_and(|padding| padding.iter().all(|&byte| byte == 0));
-            ensure!(is_intact, Corrupt, "bytes {end}..{} of the file, which hold no data, have changed", span.start);
+            let is_intact =
+                filler.strip_prefix(expected).is_some_and(|padding| padding.iter().all(|&byte| byte == 0));
+            ensure!(
+                is_intact,
+                Corrupt,
+                "bytes {end}..{} of the file, which hold no data, have changed",
+                span.start
+            );
             (end, expected) = (span.end, &[]);
         }
         Ok(())
@@ -183,7 +230,9 @@ fn compare(claimed: &Stats, found: &Stats) -> Result<()> {
     ensure!(!is_below(&claimed.max, &found.max), Corrupt, "a value lies above the recorded maximum");
     // Without a null count, some of the rows could not be read and no count is complete.
     let nan_count = found.null_count.and(found.nan_count);
-    for (name, claimed, found) in [("nulls", claimed.null_count, found.null_count), ("NaNs", claimed.nan_count, nan_count)] {
+    for (name, claimed, found) in
+        [("nulls", claimed.null_count, found.null_count), ("NaNs", claimed.nan_count, nan_count)]
+    {
         if let Some((claimed, found)) = claimed.zip(found) {
             ensure!(claimed == found, Corrupt, "there are {found} {name} where {claimed} are recorded");
         }

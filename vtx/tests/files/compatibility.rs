@@ -34,9 +34,12 @@ fn logical(batch: &RecordBatch) -> Vec<(String, DType, Array)> {
 }
 
 fn compare(file: &Path, expected: &Path) -> Result<(), String> {
-    let reader = arrow_ipc::reader::FileReader::try_new(std::fs::File::open(expected).unwrap(), None).unwrap();
+    let reader =
+        arrow_ipc::reader::FileReader::try_new(std::fs::File::open(expected).unwrap(), None).unwrap();
     let schema = reader.schema();
-    let expected = arrow_select::concat::concat_batches(&schema, &reader.map(Result::unwrap).collect::<Vec<_>>()).unwrap();
+    let expected =
+        arrow_select::concat::concat_batches(&schema, &reader.map(Result::unwrap).collect::<Vec<_>>())
+            .unwrap();
     let opened = vtx::open(file).map_err(|error| error.to_string())?;
     let found = read(opened.scan()).map_err(|error| error.to_string())?;
     let name = file.file_name().unwrap().to_str().unwrap();
@@ -47,23 +50,36 @@ fn compare(file: &Path, expected: &Path) -> Result<(), String> {
     for (found, expected) in found_columns.iter().zip(&expected_columns) {
         // A root that is not a struct has no name, and its nullability is the array's and not the field's.
         let is_root = name.starts_with("root_");
-        let same_type = if is_root { found.1.kind() == expected.1.kind() } else { (&found.0, &found.1) == (&expected.0, &expected.1) };
+        let same_type = if is_root {
+            found.1.kind() == expected.1.kind()
+        } else {
+            (&found.0, &found.1) == (&expected.0, &expected.1)
+        };
         if !same_type || !found.2.same_rows(&expected.2).unwrap() {
-            return Err(format!("column {} of type {} differs from {} of type {}", found.0, found.1, expected.0, expected.1));
+            return Err(format!(
+                "column {} of type {} differs from {} of type {}",
+                found.0, found.1, expected.0, expected.1
+            ));
         }
     }
     let rows: Vec<_> = (0..opened.len()).rev().step_by(701).collect();
     let taken = read(opened.scan().take(rows.clone())).map_err(|error| error.to_string())?;
     for (taken, (_, _, all)) in logical(&taken).iter().zip(&found_columns) {
         let expected: Vec<Scalar> = rows.iter().map(|&row| all.scalar_at(row as usize).unwrap()).collect();
-        assert_eq!((0..rows.len()).map(|row| taken.2.scalar_at(row).unwrap()).collect::<Vec<_>>(), expected, "{file:?}");
+        assert_eq!(
+            (0..rows.len()).map(|row| taken.2.scalar_at(row).unwrap()).collect::<Vec<_>>(),
+            expected,
+            "{file:?}"
+        );
     }
     opened.verify().unwrap().first().map_or(Ok(()), |damage| Err(damage.to_string()))
 }
 
 #[test]
 fn every_corpus_file_reads_as_expected_and_verifies() {
-    let failures = corpus().into_iter().filter_map(|(file, expected)| Some(format!("{}: {}", file.display(), compare(&file, &expected).err()?)));
+    let failures = corpus().into_iter().filter_map(|(file, expected)| {
+        Some(format!("{}: {}", file.display(), compare(&file, &expected).err()?))
+    });
     let failures: Vec<_> = failures.collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
@@ -71,16 +87,28 @@ fn every_corpus_file_reads_as_expected_and_verifies() {
 #[test]
 fn frozen_files_open_whole() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../testdata/frozen");
-    let samples = [("default", options(false, &[])), ("compact", options(true, &[])), ("opt-in", options(false, &["patched", "eliasfano", "preview"]))];
+    let samples = [
+        ("default", options(false, &[])),
+        ("compact", options(true, &[])),
+        ("opt-in", options(false, &["patched", "eliasfano", "preview"])),
+    ];
     let expected = folder.join("expected.arrow");
     // Freezing is a deliberate act, and never replaces a sample.
     if std::env::var_os("VTX_FREEZE").is_some() && !folder.exists() {
         let batch = mixed(1200, 0);
         std::fs::create_dir(&folder).unwrap();
-        let mut writer = arrow_ipc::writer::FileWriter::try_new(std::fs::File::create(&expected).unwrap(), &batch.schema()).unwrap();
+        let mut writer = arrow_ipc::writer::FileWriter::try_new(
+            std::fs::File::create(&expected).unwrap(),
+            &batch.schema(),
+        )
+        .unwrap();
         writer.write(&batch).and_then(|()| writer.finish()).unwrap();
         for (name, options) in &samples {
-            std::fs::write(folder.join(format!("{name}.vortex")), to_bytes(std::slice::from_ref(&batch), options).unwrap()).unwrap();
+            std::fs::write(
+                folder.join(format!("{name}.vortex")),
+                to_bytes(std::slice::from_ref(&batch), options).unwrap(),
+            )
+            .unwrap();
         }
     }
     for (name, _) in samples {

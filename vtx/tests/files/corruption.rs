@@ -25,7 +25,8 @@ fn damaged(bytes: &[u8], random: &mut Rng) -> Vec<u8> {
 }
 
 fn jobs(file: &File) -> [Scan; 3] {
-    let filter = col("mode").equals("air") & col("packed").less_than(200) | col("time").less_than("1969-12-12");
+    let filter =
+        col("mode").equals("air") & col("packed").less_than(200) | col("time").less_than("1969-12-12");
     [file.scan(), file.scan().columns(["note", "price"]).filter(filter), file.scan().take([8500, 3, 4097, 3])]
 }
 
@@ -46,7 +47,9 @@ fn damage_to_our_files_is_never_silent() {
         for (scan, expected) in jobs(&file).iter().zip(&expected) {
             match scan.collect() {
                 Ok(found) => assert!(found == *expected, "case {case} read wrong data"),
-                Err(Error::Corrupt(place)) => assert!(place.contains("column '") && place.contains("bytes "), "case {case}: {place}"),
+                Err(Error::Corrupt(place)) => {
+                    assert!(place.contains("column '") && place.contains("bytes "), "case {case}: {place}")
+                }
                 Err(other) => panic!("case {case}: {other:?}"),
             }
         }
@@ -62,7 +65,9 @@ fn damage_to_files_without_checksums_gives_errors_or_valid_arrow() {
         for file in (0..rounds).filter_map(|_| from_bytes(damaged(&bytes, &mut random)).ok()) {
             let scans = [file.scan().limit(20_000), file.scan().take([file.len() / 2, 0])];
             for batch in scans.iter().filter_map(|scan| scan.collect().ok()).flatten() {
-                batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap_or_else(|error| panic!("{path:?}: {error}")));
+                batch.columns().iter().for_each(|column| {
+                    column.to_data().validate_full().unwrap_or_else(|error| panic!("{path:?}: {error}"))
+                });
             }
         }
     }
@@ -76,7 +81,10 @@ fn undamaged_columns_still_read_and_verify_names_the_rest() {
     bytes[file.byte_ranges(&file.layout().children[1])[0].start as usize] ^= 1;
     let file = from_bytes(bytes).unwrap();
     let damage = file.verify().unwrap();
-    assert_eq!(damage.iter().map(|damage| (damage.column.as_deref(), damage.rows.clone())).collect::<Vec<_>>(), [(Some("packed"), 0..3000)]);
+    assert_eq!(
+        damage.iter().map(|damage| (damage.column.as_deref(), damage.rows.clone())).collect::<Vec<_>>(),
+        [(Some("packed"), 0..3000)]
+    );
     assert_eq!(read(file.scan().columns(["id", "shifted"])).unwrap(), batch.project(&[0, 2]).unwrap());
 }
 
@@ -112,6 +120,9 @@ fn opening_point_reads_and_pruned_filters_touch_few_bytes() {
     assert!(source.size() > 2_000_000 && bytes_read() <= 65_535);
     assert_eq!(read(file.scan().take([200_000])).unwrap().num_rows(), 1);
     assert!(bytes_read() <= 4 * 4096);
-    assert_eq!(read(file.scan().filter(col("a").between(9000i64 << 30, (9010i64 << 30) - 1))).unwrap().num_rows(), 10);
+    assert_eq!(
+        read(file.scan().filter(col("a").between(9000i64 << 30, (9010i64 << 30) - 1))).unwrap().num_rows(),
+        10
+    );
     assert!(bytes_read() <= 250_000);
 }

@@ -32,7 +32,9 @@ fn like(text: &[char], pattern: &[char]) -> bool {
         [] => text.is_empty(),
         ['%', rest @ ..] => (0..=text.len()).any(|skip| like(&text[skip..], rest)),
         ['_', rest @ ..] => !text.is_empty() && like(&text[1..], rest),
-        ['\\', plain, rest @ ..] | [plain, rest @ ..] => text.first() == Some(plain) && like(&text[1..], rest),
+        ['\\', plain, rest @ ..] | [plain, rest @ ..] => {
+            text.first() == Some(plain) && like(&text[1..], rest)
+        }
     }
 }
 
@@ -55,7 +57,10 @@ fn literal(value: &Scalar, dtype: &DType) -> Literal {
 }
 
 fn any(a: Truths, b: Truths) -> Truths {
-    a.into_iter().zip(b).map(|(a, b)| if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) }).collect()
+    a.into_iter()
+        .zip(b)
+        .map(|(a, b)| if a == Some(true) || b == Some(true) { Some(true) } else { a.and(b) })
+        .collect()
 }
 
 fn not(truths: Truths) -> Truths {
@@ -75,9 +80,18 @@ impl Model {
         let mut columns = Vec::new();
         while let Some((expr, array)) = pending.pop() {
             if let Kind::Struct(fields) = array.dtype().kind() {
-                pending.extend(fields.iter().enumerate().map(|(index, field)| (expr.clone().field(&field.name), array.field(index).unwrap())));
+                pending.extend(
+                    fields
+                        .iter()
+                        .enumerate()
+                        .map(|(index, field)| (expr.clone().field(&field.name), array.field(index).unwrap())),
+                );
             } else if array.dtype().physical() != Physical::Nested {
-                columns.push((expr, array.dtype().clone(), (0..array.len()).map(|row| array.scalar_at(row).unwrap()).collect()));
+                columns.push((
+                    expr,
+                    array.dtype().clone(),
+                    (0..array.len()).map(|row| array.scalar_at(row).unwrap()).collect(),
+                ));
             }
         }
         Self { batch, columns }
@@ -86,7 +100,8 @@ impl Model {
     /// A random condition, and its value at each row.
     fn condition(&self, random: &mut Rng, depth: u32) -> (Expr, Truths) {
         if depth > 0 && random.bool() {
-            let ((a, a_truths), (b, b_truths)) = (self.condition(random, depth - 1), self.condition(random, depth - 1));
+            let ((a, a_truths), (b, b_truths)) =
+                (self.condition(random, depth - 1), self.condition(random, depth - 1));
             return match random.u8(..5) {
                 0 | 1 => (a & b, not(any(not(a_truths), not(b_truths)))),
                 2 | 3 => (a | b, any(a_truths, b_truths)),
@@ -95,7 +110,9 @@ impl Model {
         }
         let (expr, dtype, values) = &self.columns[random.usize(..self.columns.len())];
         let picks: Vec<_> = (0..8).map(|_| &values[random.usize(..values.len())]).collect();
-        let compared = |operator: Comparison, with: &Scalar| values.iter().map(|value| order(value, with).map(|order| operator.holds(order))).collect();
+        let compared = |operator: Comparison, with: &Scalar| {
+            values.iter().map(|value| order(value, with).map(|order| operator.holds(order))).collect()
+        };
         use Comparison::*;
         let operator = [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual][random.usize(..6)];
         let (expr, truths): (_, Truths) = match (random.u8(..9), picks[0], dtype.storage().kind()) {
@@ -115,17 +132,27 @@ impl Model {
                     1 => "_".to_owned(),
                     _ => format!("\\{plain}"),
                 };
-                let pattern = std::str::from_utf8(text).unwrap().chars().take(6).map(piece).collect::<String>() + ["%", "", "%_"][random.usize(..3)];
+                let pattern =
+                    std::str::from_utf8(text).unwrap().chars().take(6).map(piece).collect::<String>()
+                        + ["%", "", "%_"][random.usize(..3)];
                 let chars: Vec<_> = pattern.chars().collect();
-                let matches = |text: &[u8]| like(&std::str::from_utf8(text).unwrap().chars().collect::<Vec<_>>(), &chars);
-                let truths = values.iter().map(|value| if let Scalar::Bytes(text) = value { Some(matches(text)) } else { None }).collect();
+                let matches = |text: &[u8]| {
+                    like(&std::str::from_utf8(text).unwrap().chars().collect::<Vec<_>>(), &chars)
+                };
+                let truths = values
+                    .iter()
+                    .map(|value| if let Scalar::Bytes(text) = value { Some(matches(text)) } else { None })
+                    .collect();
                 (expr.clone().like(pattern), truths)
             }
             (5, ..) => {
                 let alike: Vec<_> = self.columns.iter().filter(|other| other.1 == *dtype).collect();
                 let (other, _, other_values) = alike[random.usize(..alike.len())];
                 let pairs = values.iter().zip(other_values);
-                (expr.clone().compare(operator, other.clone()), pairs.map(|(a, b)| order(a, b).map(|order| operator.holds(order))).collect())
+                (
+                    expr.clone().compare(operator, other.clone()),
+                    pairs.map(|(a, b)| order(a, b).map(|order| operator.holds(order))).collect(),
+                )
             }
             _ => (expr.clone().compare(operator, literal(picks[0], dtype)), compared(operator, picks[0])),
         };
@@ -138,15 +165,24 @@ impl Model {
             let shown = random.usize(..self.batch.num_columns());
             let source = self.batch.project(&[shown]).unwrap();
             let scan = file.scan().columns([source.schema().field(0).name()]).filter(condition.clone());
-            let expected = arrow_select::filter::filter_record_batch(&source, &BooleanArray::from(truths.clone())).unwrap();
+            let expected =
+                arrow_select::filter::filter_record_batch(&source, &BooleanArray::from(truths.clone()))
+                    .unwrap();
             for prunes in [true, false] {
-                assert!(read(scan.clone().pruning(prunes)).unwrap() == expected, "{condition} on {file:?}, pruning {prunes}");
+                assert!(
+                    read(scan.clone().pruning(prunes)).unwrap() == expected,
+                    "{condition} on {file:?}, pruning {prunes}"
+                );
             }
             if round % 4 == 0 {
                 let projected = read(file.scan().project([("is".into(), condition.clone())])).unwrap();
-                assert!(projected.column(0).as_any().downcast_ref() == Some(&BooleanArray::from(truths.clone())), "{condition}");
+                assert!(
+                    projected.column(0).as_any().downcast_ref() == Some(&BooleanArray::from(truths.clone())),
+                    "{condition}"
+                );
                 let rows: Vec<_> = (0..50).map(|_| random.u64(..file.len())).collect();
-                let kept: UInt64Array = rows.iter().copied().filter(|&row| truths[row as usize] == Some(true)).take(9).collect();
+                let kept: UInt64Array =
+                    rows.iter().copied().filter(|&row| truths[row as usize] == Some(true)).take(9).collect();
                 let expected = arrow_select::take::take_record_batch(&source, &kept).unwrap();
                 assert!(read(scan.take(rows).limit(9)).unwrap() == expected, "{condition} at some rows");
             }
@@ -157,8 +193,14 @@ impl Model {
 #[test]
 fn filters_on_our_files_match_a_naive_evaluation() {
     let (batch, mut random) = (mixed(20_000, 1), Rng::with_seed(1));
-    let forms = [options(false, &[]), options(true, &[]), options(false, &["patched", "eliasfano", "preview"]), options(false, &["core2025.05.0"])];
-    let files = forms.map(|options| from_bytes(to_bytes(std::slice::from_ref(&batch), &options).unwrap()).unwrap());
+    let forms = [
+        options(false, &[]),
+        options(true, &[]),
+        options(false, &["patched", "eliasfano", "preview"]),
+        options(false, &["core2025.05.0"]),
+    ];
+    let files =
+        forms.map(|options| from_bytes(to_bytes(std::slice::from_ref(&batch), &options).unwrap()).unwrap());
     let model = Model::new(&files[0]);
     for file in &files {
         assert!(read(file.scan()).unwrap() == batch);
@@ -184,7 +226,8 @@ fn a_printed_expression_parses_to_one_with_the_same_answers() {
     let (model, mut random) = (Model::new(&file), Rng::with_seed(3));
     for _ in 0..300 {
         let (condition, truths) = model.condition(&mut random, 3);
-        let parsed = read(file.scan().project([("is".into(), condition.to_string().parse().unwrap())])).unwrap();
+        let parsed =
+            read(file.scan().project([("is".into(), condition.to_string().parse().unwrap())])).unwrap();
         assert!(parsed.column(0).as_any().downcast_ref() == Some(&BooleanArray::from(truths)), "{condition}");
     }
 }

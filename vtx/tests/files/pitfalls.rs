@@ -26,8 +26,14 @@ const F: Option<bool> = Some(false);
 #[test]
 fn a_field_of_a_null_struct_row_is_null() {
     let fields = vec![Field::new("x", DataType::Int32, false)];
-    let column = StructArray::new(fields.into(), vec![Arc::new(Int32Array::from(vec![1]))], Some(vec![false].into()));
-    let field = read(file_of(&table(vec![("a", Arc::new(column.clone()))])).scan().project([("x".into(), col("a").field("x"))])).unwrap();
+    let column =
+        StructArray::new(fields.into(), vec![Arc::new(Int32Array::from(vec![1]))], Some(vec![false].into()));
+    let field = read(
+        file_of(&table(vec![("a", Arc::new(column.clone()))]))
+            .scan()
+            .project([("x".into(), col("a").field("x"))]),
+    )
+    .unwrap();
     assert!(field.schema().field(0).is_nullable() && field.column(0).is_null(0));
     assert_eq!(truths(column, "a.x IS NULL"), [T]);
 }
@@ -37,7 +43,11 @@ fn shortened_string_bounds_are_flagged_and_prune_nothing_wrongly() {
     let strings = ["a", "b", "c"].map(|last| "x".repeat(99) + last);
     let column = StringArray::from(strings.to_vec());
     assert!(!file_of(&table(vec![("a", Arc::new(column.clone()))])).column_stats(0).unwrap().exact);
-    let whole = vtx::Array::from_arrow(&vtx::registry(), &(Arc::new(column.clone()) as _), &vtx::array::DType::UTF8).unwrap().compute_stats().unwrap();
+    let whole =
+        vtx::Array::from_arrow(&vtx::registry(), &(Arc::new(column.clone()) as _), &vtx::array::DType::UTF8)
+            .unwrap()
+            .compute_stats()
+            .unwrap();
     assert_eq!((whole.min, whole.max), (Some(Scalar::from(&*strings[0])), Some(Scalar::from(&*strings[2]))));
     assert_eq!(truths(column, &format!("a >= '{}'", strings[2])), [F, F, T]);
 }
@@ -51,7 +61,10 @@ fn time_units_and_zones_are_reconciled() {
     let new_york = TimestampSecondArray::from(vec![0, 5 * 3600]).with_timezone("America/New_York");
     assert_eq!(truths(new_york.clone(), "a = DATE '1970-01-01'"), [F, T]);
     assert_eq!(truths(new_york, "a = '1970-01-01T00:00:00Z'"), [T, F]);
-    assert_eq!(truths(DurationMillisecondArray::from(vec![89_999, 90_000]), "a >= INTERVAL '90 seconds'"), [F, T]);
+    assert_eq!(
+        truths(DurationMillisecondArray::from(vec![89_999, 90_000]), "a >= INTERVAL '90 seconds'"),
+        [F, T]
+    );
 }
 
 #[test]
@@ -74,7 +87,10 @@ fn nan_is_the_greatest_float_and_zeros_are_equal() {
 
 #[test]
 fn logic_has_three_values() {
-    let flags = DictionaryArray::new(Int8Array::from(vec![Some(0), Some(1), None]), Arc::new(BooleanArray::from(vec![true, false])));
+    let flags = DictionaryArray::new(
+        Int8Array::from(vec![Some(0), Some(1), None]),
+        Arc::new(BooleanArray::from(vec![true, false])),
+    );
     assert_eq!(truths(flags, "a AND FALSE"), [F, F, F]);
     assert_eq!(truths(Int32Array::from(vec![1, 9]), "a BETWEEN NULL AND 5"), [None, F]);
     assert_eq!(truths(Int32Array::from(vec![1, 9]), "a NOT IN (1, NULL)"), [F, None]);
@@ -95,7 +111,9 @@ fn tables_without_rows_or_columns_keep_their_shape() {
 fn wrong_requests_say_what_is_wrong() {
     let file = file_of(&crate::tables::mixed(10, 0));
     assert!(matches!(file.scan().take([1, 10]).collect(), Err(Error::OutOfBounds { index: 10, len: 10 })));
-    let message = |filter: &str| filter.parse().and_then(|filter| file.scan().filter(filter).collect()).unwrap_err().to_string();
+    let message = |filter: &str| {
+        filter.parse().and_then(|filter| file.scan().filter(filter).collect()).unwrap_err().to_string()
+    };
     assert!(message("Prise > 1").contains("'Prise'; the nearest names are ['price'"));
     assert!(message("mode > 1").contains("of type utf8 with the integer 1"));
     assert!(message("id = note").contains("'id' of type i64 with 'note' of type utf8"));

@@ -9,7 +9,10 @@ use vtx::{Error, MetadataValue, WriteOptions, Writer};
 
 use crate::tables::{file_of, from_bytes, mixed, options, read, table, to_bytes};
 
-fn write(path: &std::path::Path, batches: Vec<Result<RecordBatch, ArrowError>>) -> vtx::Result<vtx::WriteSummary> {
+fn write(
+    path: &std::path::Path,
+    batches: Vec<Result<RecordBatch, ArrowError>>,
+) -> vtx::Result<vtx::WriteSummary> {
     let schema = batches[0].as_ref().unwrap().schema();
     vtx::write(path, RecordBatchIterator::new(batches, schema), &WriteOptions::default())
 }
@@ -20,11 +23,17 @@ fn a_failing_source_or_column_leaves_the_old_file_and_nothing_else() {
     let path = folder.path().join("t.vortex");
     write(&path, vec![Ok(old.clone())]).unwrap();
 
-    let error = write(&path, vec![Ok(mixed(50, 1)), Err(ArrowError::ComputeError("halfway".into()))]).unwrap_err();
+    let error =
+        write(&path, vec![Ok(mixed(50, 1)), Err(ArrowError::ComputeError("halfway".into()))]).unwrap_err();
     assert!(error.to_string().contains("halfway"));
     let column = |values: Vec<Option<i32>>| Arc::new(Int32Array::from(values)) as ArrayRef;
-    let required = RecordBatch::try_from_iter([("a", column(vec![Some(1)])), ("b", column(vec![Some(2)]))]).unwrap();
-    let error = write(&path, vec![Ok(required), Ok(table(vec![("a", column(vec![Some(1)])), ("b", column(vec![None]))]))]).unwrap_err();
+    let required =
+        RecordBatch::try_from_iter([("a", column(vec![Some(1)])), ("b", column(vec![Some(2)]))]).unwrap();
+    let error = write(
+        &path,
+        vec![Ok(required), Ok(table(vec![("a", column(vec![Some(1)])), ("b", column(vec![None]))]))],
+    )
+    .unwrap_err();
     assert!(error.to_string().contains("column 'b'"), "{error}");
 
     assert_eq!(read(vtx::open(&path).unwrap().scan()).unwrap(), old);
@@ -46,7 +55,8 @@ fn a_full_disk_fails_the_write() {
     let batch = mixed(2000, 2);
     let size = to_bytes(std::slice::from_ref(&batch), &WriteOptions::default()).unwrap().len();
     for room in [0, size / 2, size - 1] {
-        let mut writer = Writer::new(Disk(room), batch.schema(), vtx::registry(), &WriteOptions::default()).unwrap();
+        let mut writer =
+            Writer::new(Disk(room), batch.schema(), vtx::registry(), &WriteOptions::default()).unwrap();
         let written = writer.write(&batch).and_then(|()| writer.finish());
         assert!(matches!(written, Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::StorageFull));
     }
@@ -88,11 +98,29 @@ fn nesting_round_trips_up_to_the_limit_and_is_refused_past_it() {
         Field::new("f", inner.data_type().clone(), true).into()
     }
     let wrappers: [Wrap; 2] = [
-        |inner| Arc::new(StructArray::new(vec![field(&inner)].into(), vec![inner], Some(vec![true, false].into()))),
-        |inner| Arc::new(ListArray::new(field(&inner), arrow_buffer::OffsetBuffer::from_lengths([2, 0]), inner, None)),
+        |inner| {
+            Arc::new(StructArray::new(
+                vec![field(&inner)].into(),
+                vec![inner],
+                Some(vec![true, false].into()),
+            ))
+        },
+        |inner| {
+            Arc::new(ListArray::new(
+                field(&inner),
+                arrow_buffer::OffsetBuffer::from_lengths([2, 0]),
+                inner,
+                None,
+            ))
+        },
     ];
     for wrap in wrappers {
-        let nested = |depth| table(vec![("a", (0..depth).fold(Arc::new(Date32Array::from(vec![1, 2])) as ArrayRef, |inner, _| wrap(inner)))]);
+        let nested = |depth| {
+            table(vec![(
+                "a",
+                (0..depth).fold(Arc::new(Date32Array::from(vec![1, 2])) as ArrayRef, |inner, _| wrap(inner)),
+            )])
+        };
         let deepest = nested(vtx::array::arrow::MAX_NESTING);
         assert_eq!(read(file_of(&deepest).scan()).unwrap(), deepest);
         assert!(matches!(to_bytes(&[nested(40)], &WriteOptions::default()), Err(Error::TooLarge(_))));
@@ -113,7 +141,8 @@ fn the_file_does_not_depend_on_how_rows_are_batched() {
 
 #[test]
 fn ten_thousand_columns_round_trip() {
-    let columns = (0..10_000).map(|index| (format!("c{index}"), Arc::new(Int32Array::from(vec![index, 7])) as ArrayRef));
+    let columns = (0..10_000)
+        .map(|index| (format!("c{index}"), Arc::new(Int32Array::from(vec![index, 7])) as ArrayRef));
     let batch = RecordBatch::try_from_iter(columns).unwrap();
     assert!(read(file_of(&batch).scan()).unwrap() == batch);
 }
@@ -121,10 +150,14 @@ fn ten_thousand_columns_round_trip() {
 #[test]
 fn metadata_comes_back_as_it_was_given() {
     let mut options = options(false, &[]);
-    options.metadata.extend((0..20).map(|index| ("k".repeat(10 * index), MetadataValue::Text(index.to_string()))));
+    options
+        .metadata
+        .extend((0..20).map(|index| ("k".repeat(10 * index), MetadataValue::Text(index.to_string()))));
     options.metadata.insert("raw".into(), MetadataValue::Bytes(vec![0xff, 0]));
-    let schema = Schema::new(vec![Field::new("a", DataType::LargeUtf8, true)]).with_metadata([("origin", "test")]);
-    let file = from_bytes(to_bytes(&[RecordBatch::new_empty(schema.clone().into())], &options).unwrap()).unwrap();
+    let schema =
+        Schema::new(vec![Field::new("a", DataType::LargeUtf8, true)]).with_metadata([("origin", "test")]);
+    let file =
+        from_bytes(to_bytes(&[RecordBatch::new_empty(schema.clone().into())], &options).unwrap()).unwrap();
     assert_eq!((file.metadata(), &**file.schema()), (&options.metadata, &schema));
 }
 
