@@ -86,8 +86,8 @@ impl EliasFano {
 
     fn upper<'a>(&'a self, this: &'a Array) -> Result<Upper<'a>> {
         let codes = match this.child(0).downcast::<Unary>() {
-            Some(unary) => &*unary.codes,
-            None => cached(&self.converted.upper, || self.convert_upper(this))?,
+            Some(unary) if unary.codes.zeros == self.geometry.buckets => &*unary.codes,
+            _ => cached(&self.converted.upper, || self.convert_upper(this))?,
         };
         let (counted, len) = (codes.ones, self.geometry.len);
         ensure!(counted == len, Corrupt, "Elias-Fano buckets hold {counted} rows where {len} belong");
@@ -161,13 +161,18 @@ impl Encoding for EliasFano {
     fn decode(&self, this: &Array, rows: Rows, out: Out) -> Result<()> {
         let upper = self.upper(this)?;
         with_unsigned!(this.dtype(), T => rows.shifted(self.start as isize, |rows| {
-            let out = out.fixed::<T>()?;
-            self.decode_lower(this.child(1), rows, out)?;
+            let (base, out) = (T::wrap(self.base), out.fixed::<T>()?);
             match rows {
-                Rows::Range(start, _) => upper.join_range(start, T::wrap(self.base), out),
-                Rows::Indices(rows) => upper.join_rows(rows, T::wrap(self.base), out),
+                Rows::Range(start, _) => {
+                    upper.join_range(start, base, |rows, lows| self.decode_lower(this.child(1), rows.into(), lows), out)
+                }
+                Rows::Indices(indices) => {
+                    let mut lows = BufferMut::scratch(indices.len());
+                    self.decode_lower(this.child(1), rows, &mut lows)?;
+                    upper.join_rows(indices, base, &lows, out);
+                    Ok(())
+                }
             }
-            Ok(())
         }))
     }
 

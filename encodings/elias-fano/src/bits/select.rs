@@ -92,7 +92,12 @@ impl Selector<'_> {
     #[inline(always)]
     pub fn others_before<S: Simd, const BIT: bool>(&self, simd: S, rank: usize) -> usize {
         let (from, skip) = self.sample_before::<BIT>(rank);
-        self.finish::<S, BIT>(simd, rank, narrow::<BIT>(self.window::<BIT>(from), from, skip))
+        let window = self.window::<BIT>(from);
+        #[cfg(target_arch = "x86_64")]
+        if BIT && let Some(token) = simd.level().as_avx512() {
+            return self.finish::<S, BIT>(simd, rank, narrow_at_once(token, window, from, skip));
+        }
+        self.finish::<S, BIT>(simd, rank, narrow::<BIT>(window, from, skip))
     }
 
     /// [`Self::others_before`] for each of `ranks`. Each stage runs over a whole batch, so that cache misses
@@ -214,3 +219,25 @@ fn narrow<const BIT: bool>(window: &Window, from: usize, skip: usize) -> (u64, u
     }
     found
 }
+
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// As [`narrow`], for a lone query of a one. Few scalar instructions then wait on the window's cache miss, which lets the
+    /// processor start on later queries.
+    #[inline(always)]
+    fn narrow_at_once(_token: Avx512, window: &Window, from: usize, skip: usize) -> (u64, usize, usize) {
+        use std::arch::x86_64::*;
+        let words: __m256i = bytemuck::cast(*window);
+        let behind = _mm256_set_epi64x(0, 0, 0, (1 << (from % 8)) - 1);
+        let words = _mm256_andnot_si256(behind, words);
+        let counts = _mm256_popcnt_epi64(words);
+        let zero = _mm256_setzero_si256();
+        let pairs = _mm256_add_epi64(counts, _mm256_alignr_epi64::<3>(counts, zero));
+        let through = _mm256_add_epi64(pairs, _mm256_alignr_epi64::<2>(pairs, zero));
+        let skip = _mm256_set1_epi64x(skip as i64);
+        let holds = _mm256_cmpgt_epu64_mask(through, skip);
+        let left = _mm256_sub_epi64(_mm256_add_epi64(skip, counts), through);
+        let first = |lanes| _mm256_extract_epi64::<0>(_mm256_maskz_compress_epi64(holds, lanes));
+        (first(words) as u64, from / 8 * 8 + 64 * holds.trailing_zeros() as usize, first(left) as usize)
+    }
+);

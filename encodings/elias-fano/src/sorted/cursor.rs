@@ -9,7 +9,7 @@ use super::{Integer, Reader};
 
 /// A position in a [`Reader`] that only moves forward. As an iterator it yields the current value and steps on.
 #[derive(Clone, Debug)]
-pub struct Cursor<'a, T> {
+pub struct Cursor<'a, T: Integer> {
     reader: &'a Reader<'a, T>,
     /// `None` past the end.
     current: Option<Entry<T>>,

@@ -4,17 +4,19 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, dispatch};
 use num_traits::AsPrimitive;
-use vortex_fastlanes_kernels::Word;
+use vortex_fastlanes_kernels::{BLOCK, Location, Word, packed_len};
 
 use super::{Cursor, Integer, Upper};
 use crate::bits::partition_point;
 
 /// Typed access to an Elias-Fano array, with everything loaded and checked, so that no query can fail.
 #[derive(Clone, Debug)]
-pub struct Reader<'a, T> {
+pub struct Reader<'a, T: Integer> {
     pub(super) upper: Upper<'a>,
     /// FastLanes blocks of `lower_bits` bits a value.
     lower: &'a [u8],
+    /// Where the first lane of each row of the first block is, and its bytes. A look-up beats working that out.
+    locations: [(Location<T::Word>, [u16; 2]); 64],
     base: T,
     /// The part of the stored sequence that the array shows.
     pub(super) rows: Range<usize>,
@@ -33,7 +35,11 @@ pub(super) struct Entry<T> {
 impl<'a, T: Integer> Reader<'a, T> {
     /// `None` if adding the base wraps around, which would break the order.
     pub(crate) fn new(upper: Upper<'a>, lower: &'a [u8], base: T, rows: Range<usize>) -> Option<Self> {
-        let mut reader = Self { upper, lower, base, rows: rows.clone(), ends: None };
+        let locations = std::array::from_fn(|row| {
+            let location = Location::of(upper.geometry.lower_bits, row * T::Word::LANES % BLOCK);
+            (location, [location.bytes().start as u16, location.bytes().end as u16])
+        });
+        let mut reader = Self { upper, lower, locations, base, rows: rows.clone(), ends: None };
         let entry = |row| dispatch!(upper.level, simd => reader.entry(simd, row));
         reader.ends = (!rows.is_empty()).then(|| (entry(rows.start), entry(rows.end - 1)));
         reader.ends.is_none_or(|(first, last)| first.value.min(last.value) >= base).then_some(reader)
@@ -97,7 +103,14 @@ impl<'a, T: Integer> Reader<'a, T> {
 
     #[inline(always)]
     fn low(&self, row: usize) -> u64 {
-        T::Word::get(self.lower, self.upper.geometry.lower_bits, row).as_()
+        if self.upper.geometry.lower_bits == 0 {
+            return 0;
+        }
+        let lanes = T::Word::LANES;
+        let (location, [start, end]) = &self.locations[row % BLOCK / lanes];
+        let shift =
+            row / BLOCK * packed_len(BLOCK, self.upper.geometry.lower_bits) + row % lanes * size_of::<T>();
+        location.read(&self.lower[shift + usize::from(*start)..shift + usize::from(*end)]).as_()
     }
 
     #[inline(always)]

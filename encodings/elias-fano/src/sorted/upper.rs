@@ -1,7 +1,10 @@
-//! Decoding: adds each row's bucket to the low bits that the output already holds.
+//! Decoding: joins each row's bucket to its low bits.
+
+use std::ops::Range;
 
 use fearless_simd::{Level, Simd, dispatch};
-use vortex_array::BufferMut;
+use vortex_array::{BufferMut, Result};
+use vortex_fastlanes_kernels::BLOCK;
 
 use super::{Geometry, Integer};
 use crate::bits::{ONE, Scanner, Selector, ZERO};
@@ -15,28 +18,38 @@ pub(crate) struct Upper<'a> {
 }
 
 impl Upper<'_> {
-    /// Turns the low bits of the rows from `start` on into values.
-    pub fn join_range<T: Integer>(&self, start: usize, base: T, mut out: &mut [T]) {
-        if out.is_empty() {
-            return;
-        }
+    /// Decodes the rows from `start` on. `read_lows` fills a block with the low bits of some rows; that block stays
+    /// in the cache, and `out` is written once, in order.
+    pub fn join_range<T: Integer>(
+        &self,
+        start: usize,
+        base: T,
+        read_lows: impl Fn(Range<usize>, &mut [T]) -> Result<()>,
+        out: &mut [T],
+    ) -> Result<()> {
         let bucket = dispatch!(self.level, simd => self.bucket_of(simd, start));
         let mut scanner = Scanner::<ONE>::new(self.level, self.selector.bits, start, bucket);
-        let lower_bits = self.geometry.lower_bits;
-        while !out.is_empty() {
-            let (first, buckets) = scanner.next_batch(out.len());
-            let (batch, rest) = out.split_at_mut(buckets.len());
-            let base = base.plus((first as u64) << lower_bits);
-            dispatch!(self.level, _ => join(buckets, lower_bits, base, batch));
-            out = rest;
+        let (lower_bits, end) = (self.geometry.lower_bits, start + out.len());
+        let (mut lows, mut row) = (BufferMut::scratch(BLOCK), start);
+        while row < end {
+            let block = row..end.min((row + 1).next_multiple_of(BLOCK));
+            read_lows(block.clone(), &mut lows[..block.len()])?;
+            while row < block.end {
+                let (first, buckets) = scanner.next_batch(block.end - row);
+                let (lows, out) = (&lows[row - block.start..], &mut out[row - start..]);
+                let base = base.plus((first as u64) << lower_bits);
+                dispatch!(self.level, _ => join(buckets, lower_bits, base, lows, out));
+                row += buckets.len();
+            }
         }
+        Ok(())
     }
 
-    /// Turns the low bits of `rows` into values.
-    pub fn join_rows<T: Integer>(&self, rows: &[usize], base: T, out: &mut [T]) {
+    /// Decodes `rows`, given their low bits.
+    pub fn join_rows<T: Integer>(&self, rows: &[usize], base: T, lows: &[T], out: &mut [T]) {
         let mut buckets = BufferMut::<u32>::scratch(rows.len());
         self.selector.others_before_each::<ONE>(self.level, rows, &mut buckets);
-        dispatch!(self.level, _ => join(&buckets, self.geometry.lower_bits, base, out));
+        dispatch!(self.level, _ => join(&buckets, self.geometry.lower_bits, base, lows, out));
     }
 
     #[inline(always)]
@@ -52,8 +65,14 @@ impl Upper<'_> {
 }
 
 #[inline(always)]
-fn join<T: Integer, B: Copy + Into<u64>>(buckets: &[B], lower_bits: usize, base: T, out: &mut [T]) {
-    for (&bucket, low) in buckets.iter().zip(out) {
-        *low = base.plus(low.above(T::zeroed())).plus(bucket.into() << lower_bits);
+fn join<T: Integer, B: Copy + Into<u64>>(
+    buckets: &[B],
+    lower_bits: usize,
+    base: T,
+    lows: &[T],
+    out: &mut [T],
+) {
+    for ((&bucket, low), value) in buckets.iter().zip(lows).zip(out) {
+        *value = base.plus(bucket.into() << lower_bits).wrapping_add(low);
     }
 }

@@ -1,3 +1,4 @@
+mod compress;
 mod sorted;
 mod unary;
 mod wire;
