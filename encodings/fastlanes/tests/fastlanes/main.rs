@@ -1,6 +1,8 @@
 //! Each encoding against plain arrays and hand-built wire forms, and the schemes' choices.
 
 mod encodings;
+mod forms;
+mod schemes;
 
 use vortex_array::wire::ArrayReader;
 use vortex_array::{Array, Buffer, Registry, conformance};
