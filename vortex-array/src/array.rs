@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use arrow_buffer::BooleanBuffer;
 
 use crate::arrays::{Slice, Take};
+use crate::efficiency::{Content, Kept, Parts, Reach, Tally};
 use crate::{
     Buffer, DType, Editions, Error, Out, Predicate, Result, Rows, Scalar, Stats, Values, Wire, ensure,
 };
@@ -54,6 +55,23 @@ pub trait Encoding: Any + fmt::Debug + Send + Sync {
 
     /// The first row that is not below `value`, in an ascending array; `None` for a binary search.
     fn search_sorted(&self, _this: &Array, _value: &Scalar) -> Result<Option<usize>> {
+        Ok(None)
+    }
+
+    /// Tells `tally` which rows of each child a read of `rows` reaches, and what the node produces itself.
+    /// It decodes no values. By default the rows reach the same share of each child.
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        tally.in_proportion(this, rows)
+    }
+
+    /// Counts what the node keeps alive besides its buffers: its children, and any tables or other arrays.
+    fn keeps(&self, this: &Array, kept: &mut Kept) {
+        kept.children(this);
+    }
+
+    /// `rows` in this encoding, built from just the pieces of the children and buffers that they need, each
+    /// passed through `parts`. It may read offsets. `None` has the rows decoded instead.
+    fn rebuild(&self, _this: &Array, _rows: Range<usize>, _parts: &Parts) -> Result<Option<Array>> {
         Ok(None)
     }
 }
@@ -263,17 +281,6 @@ impl Array {
     /// Applies a row-wise function beneath this node, if it merely rearranges a child's rows.
     pub fn map_beneath(&self, function: &dyn Fn(&Self) -> Result<Self>) -> Result<Option<Self>> {
         self.encoding().push(self, &Op::Map(function))
-    }
-
-    /// The encoding tree, one node a line.
-    pub fn tree(&self) -> String {
-        fn add(array: &Array, depth: usize, text: &mut String) {
-            *text += &format!("{:indent$}{array:?}\n", "", indent = 2 * depth);
-            array.children().iter().for_each(|child| add(child, depth + 1, text));
-        }
-        let mut text = String::new();
-        add(self, 0, &mut text);
-        text
     }
 }
 

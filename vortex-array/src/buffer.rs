@@ -130,11 +130,11 @@ impl Buffer {
         if address.is_multiple_of(alignment) { Ok(self) } else { Ok(Self::copy_of(self.read_all()?)) }
     }
 
-    /// Reads everything. A small part of a source is copied, so that it does not keep the source alive.
+    /// Reads everything. Anything but nearly all of a source is copied, so that it does not keep the source alive.
     pub fn load<T: Pod>(&self) -> Result<Values<T>> {
         match &self.0 {
             Store::Resident(bytes) => Values::from_arrow(bytes.clone()),
-            Store::Lazy { source, start, len } if *len >= source.size() / 2 => {
+            Store::Lazy { source, start, len } if *len >= source.size() - source.size() / 8 => {
                 Values::from_arrow(crate::memory::share(source, *start..start + len)?)
             }
             Store::Lazy { .. } => Self::copy_of(self.read_all()?).load(),

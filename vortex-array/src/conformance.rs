@@ -14,7 +14,7 @@ use crate::wire::{ArrayReader, IdTable, Lowered};
 use crate::{Array, BooleanBuffer, Buffer, Editions, Predicate, Registry, Result, Rows, Scalar};
 
 /// Checks that `encoded` behaves as the plain array `expected` does: under chains of slices, filters, takes,
-/// point reads and predicates, after a round trip through the wire, and, for errors only, with damaged bytes.
+/// point reads, predicates and compaction, after a round trip through the wire, and, for errors only, with damaged bytes.
 pub fn check(registry: &Registry, encoded: &Array, expected: &Array) {
     let default = registry.editions(&[crate::DEFAULT_EDITION]).expect("the default edition");
     check_operations(encoded, expected, 0);
@@ -58,6 +58,7 @@ pub fn check_wire(registry: &Registry, editions: &Editions, encoded: &Array, exp
             let tests =
                 points.map(|value| damaged.test(&range_between(&value?, &Scalar::Null)?.0, damaged.all()));
             tests.for_each(drop);
+            drop(damaged.slice(damaged.len() / 3..damaged.len()).and_then(|rest| rest.compact(0.0)));
             damaged.canonical()
         });
         bytes[at] ^= flip;
@@ -113,6 +114,18 @@ fn run_chains(encoded: &Array, expected: &Array, random: &mut Rng) -> Result<()>
     Ok(())
 }
 
+/// Checks that compacting and executing change no value, and meet their bounds.
+fn check_bounds(array: &Array) -> Result<()> {
+    let (trimmed, executed) = (array.compact(0.0)?, array.execute_until(1.0)?);
+    assert!(trimmed.storage_efficiency()? <= 1.0, "{}became\n{}", array.tree(), trimmed.tree());
+    assert!(executed.compute_efficiency()? <= 1.0, "{}became\n{}", array.tree(), executed.tree());
+    for reshaped in [trimmed, executed] {
+        assert_eq!(reshaped.dtype(), array.dtype());
+        assert_same(&reshaped, array);
+    }
+    Ok(())
+}
+
 /// Checks that `array` holds the `rows` of the model.
 fn compare(
     array: &Array,
@@ -123,6 +136,7 @@ fn compare(
 ) -> Result<()> {
     assert_same(array, &expected.take(rows)?);
     assert!(array.scalar_at(rows.len()).is_err());
+    check_bounds(array)?;
     if rows.is_empty() {
         return Ok(());
     }

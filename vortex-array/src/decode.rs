@@ -18,9 +18,12 @@ pub struct Nested {
     pub offsets: Option<Values<u32>>,
 }
 
-/// Whether decoding the range that indices span beats finding each on its own.
-fn is_dense(indices: &[usize], span: usize) -> bool {
-    span <= 12 * indices.len()
+/// Fewer indices than this are always found one by one.
+pub(crate) const DENSE_FROM: usize = 64;
+
+/// Whether decoding the range that `count` indices span beats finding each on its own.
+pub(crate) fn is_dense(count: usize, span: usize) -> bool {
+    span <= 12 * count
 }
 
 impl Array {
@@ -30,7 +33,7 @@ impl Array {
         match rows {
             _ if rows.is_empty() => Ok(()),
             Rows::Range(..) if rows.len() <= BLOCK_ROWS => self.encoding().decode(self, rows, out),
-            Rows::Indices(indices) if indices.len() < 64 => self.encoding().decode(self, rows, out),
+            Rows::Indices(indices) if indices.len() < DENSE_FROM => self.encoding().decode(self, rows, out),
             _ => self.decode_blocks(rows, out),
         }
     }
@@ -44,7 +47,7 @@ impl Array {
             if let (Rows::Indices(indices), Out::Fixed(_)) = (rows, &out)
                 && self.downcast::<Plain>().is_none()
                 && let span = rows.span()
-                && is_dense(indices, span.len())
+                && is_dense(indices.len(), span.len())
             {
                 return with_width!(self.dtype().width(), T => {
                     let mut all = BufferMut::<T>::scratch(span.len());
@@ -108,6 +111,13 @@ impl Array {
             array = array.child(0);
         }
         array
+    }
+
+    /// Whether the values lie in memory in canonical form, so that asking for all of them copies nothing.
+    pub fn is_plain(&self) -> bool {
+        let bare = self.bare();
+        (bare.downcast::<Plain>().is_some() && bare.buffer(0).resident().is_some())
+            || bare.downcast::<VarBin>().and_then(VarBin::decoded).is_some()
     }
 
     /// Every fixed-width value as any plain type of that width; not copied if the array is plain.
@@ -248,7 +258,7 @@ impl Array {
         self.rebuild_plain(&Self::canonical)
     }
 
-    fn rebuild_plain(&self, map_child: &dyn Fn(&Self) -> Result<Self>) -> Result<Self> {
+    pub(crate) fn rebuild_plain(&self, map_child: &dyn Fn(&Self) -> Result<Self>) -> Result<Self> {
         let (dtype, len) = (self.dtype(), self.len());
         let values = match dtype.physical() {
             Physical::Fixed(width) => with_width!(width, T => Self::from_values(dtype, self.values::<T>()?))?,

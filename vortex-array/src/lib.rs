@@ -13,6 +13,7 @@ pub mod conformance;
 mod decode;
 mod dtype;
 mod editions;
+pub mod efficiency;
 mod error;
 pub mod expr;
 pub mod memory;

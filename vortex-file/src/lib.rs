@@ -10,6 +10,7 @@ mod chunker;
 mod column;
 mod container;
 mod file;
+mod ipc;
 mod layout;
 mod metadata;
 mod prune;
@@ -23,6 +24,7 @@ mod zones;
 
 pub use atomic::AtomicFile;
 pub use file::File;
+pub use ipc::{DEFAULT_MAX_STORAGE, IpcReader, IpcWriter};
 pub use layout::{Layout, LayoutKind};
 pub use metadata::{Metadata, MetadataValue};
 pub use scan::{Batches, Scan};

@@ -30,7 +30,8 @@ pub use vortex_array::expr::{Expr, Literal, col};
 pub use vortex_array::{Array, Error, Registry, Result};
 pub use vortex_btrblocks::Compressor;
 pub use vortex_file::{
-    AtomicFile, Batches, Damage, File, Metadata, MetadataValue, Scan, WriteOptions, WriteSummary, Writer,
+    AtomicFile, Batches, Damage, File, IpcReader, IpcWriter, Metadata, MetadataValue, Scan, WriteOptions,
+    WriteSummary, Writer,
 };
 pub use {arrow_array, arrow_schema, vortex_array as array, vortex_file as file};
 
@@ -81,4 +82,23 @@ pub fn write(
 pub fn compress(array: &Array, options: &WriteOptions) -> Result<Array> {
     let registry = registry();
     Compressor::new(&registry, registry.editions(&options.editions)?, options.compact).compress(array)
+}
+
+/// An equal array whose storage efficiency is at most `max_storage`, by the cheapest means: trimming, then
+/// decoding, and compressing only if the bound is below 1. If nothing meets the bound, the best form found.
+pub fn compact(array: &Array, max_storage: f64) -> Result<Array> {
+    array.compact_with(max_storage, &|part| compress(part, &WriteOptions::default()))
+}
+
+/// The array as an IPC stream of the default edition, compacted if its storage efficiency is above 3.
+pub fn to_ipc(array: &Array) -> Result<Vec<u8>> {
+    let editions = registry().editions(&[vortex_array::DEFAULT_EDITION])?;
+    let mut writer = IpcWriter::new(Vec::new(), array.dtype(), editions)?;
+    writer.write(array)?;
+    writer.finish()
+}
+
+/// All the arrays of an IPC stream, end to end.
+pub fn from_ipc(stream: impl std::io::Read) -> Result<Array> {
+    IpcReader::new(stream, registry())?.read_all()
 }

@@ -1,5 +1,8 @@
 //! ALP: floats as scaled integers.
 
+use std::ops::Range;
+
+use vortex_array::efficiency::Parts;
 use vortex_array::scheme::Input;
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -123,6 +126,10 @@ impl Encoding for Alp {
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
         let Op::Slice(_) = op else { return Ok(None) };
         Ok(Some(Self::over(this.dtype(), this.child(0).apply(op)?, self.exponents)))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self { ..*self }, this, rows)
     }
 }
 

@@ -1,6 +1,9 @@
 //! ALP-RD ("real doubles"): each float cut in two, with a small dictionary for the left parts.
 
+use std::ops::Range;
+
 use prost::Message;
+use vortex_array::efficiency::Parts;
 use vortex_array::scheme::Input;
 use vortex_array::{
     Array, BufferMut, DType, Editions, Encoding, Int, Op, Out, PType, Result, Rows, Wire, WireNode, ensure,
@@ -73,6 +76,10 @@ impl Encoding for LeftParts {
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
         let Op::Slice(_) = op else { return Ok(None) };
         Ok(Some(self.over(this.child(0).apply(op)?)))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(*self, this, rows)
     }
 }
 
@@ -161,6 +168,10 @@ impl Encoding for AlpRd {
             this.child(1).apply(op)?,
             self.right_width,
         )))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self { ..*self }, this, rows)
     }
 }
 

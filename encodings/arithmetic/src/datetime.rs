@@ -1,6 +1,9 @@
 //! Timestamps as days, seconds and fractions, each of which is often constant or in runs.
 
+use std::ops::Range;
+
 use vortex_array::arrays::Constant;
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -137,6 +140,15 @@ impl Encoding for DateTimeParts {
         let Op::Slice(_) = op else { return Ok(None) };
         let [days, seconds, fractions] = [0, 1, 2].map(|part| this.child(part).apply(op));
         Self::try_new(this.dtype(), [days?, seconds?, fractions?]).map(Some)
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let mut varying = this.children().iter().filter(|part| constant(part).is_none());
+        varying.try_fold(Content::default(), |content, part| Ok(content + tally.visit(part, rows)?))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self { ..*self }, this, rows)
     }
 }
 

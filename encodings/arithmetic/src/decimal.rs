@@ -1,7 +1,10 @@
 //! Decimals as machine integers. Those that fit one are the core's [`Widen`]; wider ones have several parts.
 
+use std::ops::Range;
+
 use prost::Message;
 use vortex_array::arrays::Widen;
+use vortex_array::efficiency::Parts;
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -66,6 +69,10 @@ impl Encoding for DecimalParts {
         let metadata = PartTypes { highest: lower.remove(0), lower }.encode_to_vec();
         let wire = Wire::new(PARTS_ID).metadata(&metadata).children(this.children()).nulls_from(0);
         Ok(editions.allows_array(PARTS_ID).then_some(wire))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self, this, rows)
     }
 }
 

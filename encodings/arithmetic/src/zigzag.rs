@@ -1,5 +1,8 @@
 //! Signed integers folded so that those near zero are small.
 
+use std::ops::Range;
+
+use vortex_array::efficiency::Parts;
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Int, Op, Out, Predicate, Result, Rows, Wire,
@@ -68,6 +71,10 @@ impl Encoding for ZigZag {
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
         let Op::Slice(_) = op else { return Ok(None) };
         Self::try_new(this.child(0).apply(op)?).map(Some)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self, this, rows)
     }
 }
 

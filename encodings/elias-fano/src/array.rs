@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use fearless_simd::{Level, dispatch};
 use vortex_array::arrays::{Masked, Relabel};
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::scheme::cached;
 use vortex_array::simd::{append_bits, largest};
 use vortex_array::{
@@ -205,5 +206,14 @@ impl Encoding for EliasFano {
 
     fn search_sorted(&self, this: &Array, value: &Scalar) -> Result<Option<usize>> {
         value.as_int().map(|value| self.rank(this, value)).transpose()
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        // The upper bits are scanned where they lie, and joined to the lower ones in place.
+        tally.visit(this.child(1), &rows.shifted(self.start))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, _: &Parts) -> Result<Option<Array>> {
+        Self::encode(&this.slice(rows)?)
     }
 }

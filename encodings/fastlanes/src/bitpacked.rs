@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::wire::Varints;
 use vortex_array::{
     Array, BooleanBuffer, Buffer, BufferMut, DType, Editions, Encoding, Int, Op, Out, Predicate, Result,
@@ -142,6 +143,17 @@ impl Encoding for BitPacked {
         let Op::Slice(rows) = op else { return Ok(None) };
         let sliced = Self { offset: (self.offset + rows.start) % BLOCK, ..*self };
         Ok(Some(sliced.wrap(this.dtype(), rows.len(), this.buffer(0).slice(self.bytes(rows.clone()))?)))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        tally.produce((grid::unpacked(self.offset, this.len(), rows) * this.dtype().width()) as f64);
+        Ok(Content::default())
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let sliced = Self { offset: (self.offset + rows.start) % BLOCK, ..*self };
+        let packed = parts.buffer(&this.buffer(0).slice(self.bytes(rows.clone()))?)?;
+        Ok(Some(sliced.wrap(this.dtype(), rows.len(), packed)))
     }
 }
 

@@ -1,6 +1,9 @@
 //! Frame of reference with one reference value for each block, and the scheme that gives each block its own
 //! reference and width.
 
+use std::ops::Range;
+
+use vortex_array::efficiency::Parts;
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -76,6 +79,18 @@ impl Encoding for BlockFrames {
     fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
         let wire = Wire::new(ID).varints(&[(1, self.offset as u64)]).children(this.children()).nulls_from(0);
         Ok(editions.allows_array(ID).then_some(wire))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let blocks = grid::blocks(self.offset, rows.clone());
+        let children = vec![parts.rows(this.child(0), rows.clone())?, parts.rows(this.child(1), blocks)?];
+        Ok(Some(Array::new(
+            Self { offset: (self.offset + rows.start) % BLOCK },
+            this.dtype().clone(),
+            rows.len(),
+            children,
+            vec![],
+        )))
     }
 }
 

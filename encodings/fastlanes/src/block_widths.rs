@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::wire::Varints;
 use vortex_array::{
     Array, BooleanBuffer, Buffer, BufferMut, DType, Editions, Encoding, Int, Out, Predicate, Result, Rows,
@@ -110,6 +111,26 @@ impl Encoding for BlockWidths {
         Ok(editions
             .allows_array(ID)
             .then(|| wire.on_mask(|wire, mask| Ok(Some(wire.varints(&[(4, 1)]).children(&[mask]))))))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        tally.produce((grid::unpacked(self.offset, this.len(), rows) * this.dtype().width()) as f64);
+        Ok(Content::default())
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let (starts, blocks) = (this.child(0), grid::blocks(self.offset, rows.clone()));
+        let position =
+            |block| Ok::<_, vortex_array::Error>(starts.index_at(block)?.wrapping_sub(starts.index_at(0)?));
+        let packed = parts.buffer(&this.buffer(0).slice(position(blocks.start)?..position(blocks.end)?)?)?;
+        let children = vec![parts.rows(starts, blocks.start..blocks.end + 1)?];
+        Ok(Some(Array::new(
+            Self { offset: (self.offset + rows.start) % BLOCK },
+            this.dtype().clone(),
+            rows.len(),
+            children,
+            vec![packed],
+        )))
     }
 }
 

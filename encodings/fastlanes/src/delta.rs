@@ -1,5 +1,8 @@
 //! Integers as differences from the one before.
 
+use std::ops::Range;
+
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -113,6 +116,25 @@ impl Encoding for Delta {
         Ok(editions
             .allows_array(ID)
             .then(|| wire.on_mask(|wire, mask| Ok(Some(wire.varints(&[(3, 1)]).children(&[mask]))))))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let ((first, blocks), lanes) = (grid::visits(self.offset, rows), BLOCK / (8 * this.dtype().width()));
+        tally.visit_run(this.child(0), first * lanes, blocks * lanes)?;
+        tally.visit_run(this.child(1), first * BLOCK, blocks * BLOCK)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let (blocks, lanes) = (grid::blocks(self.offset, rows.clone()), BLOCK / (8 * this.dtype().width()));
+        let part = |child, each| parts.rows(this.child(child), blocks.start * each..blocks.end * each);
+        let children = vec![part(0, lanes)?, part(1, BLOCK)?];
+        Ok(Some(Array::new(
+            Self { offset: (self.offset + rows.start) % BLOCK },
+            this.dtype().clone(),
+            rows.len(),
+            children,
+            vec![],
+        )))
     }
 }
 

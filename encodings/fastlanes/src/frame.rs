@@ -1,6 +1,9 @@
 //! Frame of reference: integers as their distances above one value.
 
+use std::ops::Range;
+
 use vortex_array::arrays::Masked;
+use vortex_array::efficiency::Parts;
 use vortex_array::{
     Array, BooleanBuffer, Editions, Encoding, Int, Op, Out, Predicate, Result, Rows, Scalar, Wire, WireNode,
     err, vectorized, with_int, with_unsigned,
@@ -80,6 +83,10 @@ impl Encoding for FrameOfReference {
 
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
         Ok(if let Op::Slice(_) = op { Some(self.wrap(this.child(0).apply(op)?)) } else { None })
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(*self, this, rows)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use vortex_array::efficiency::Reach;
 use vortex_array::wire::Varints;
 use vortex_array::{BooleanBuffer, BufferMut, Result, Rows, ensure};
-use vortex_fastlanes_kernels::BLOCK;
+use vortex_fastlanes_kernels::{BLOCK, FEW};
 
 /// Roughly what one more node adds to a serialized array.
 pub const NODE_BYTES: usize = 56;
@@ -45,6 +46,21 @@ pub fn block_bits(
     let mut words = BufferMut::try_scratch(blocks.len() * BLOCK / 64)?;
     fill(blocks, &mut words)?;
     Ok(BooleanBuffer::new(words.freeze().into_arrow(), (offset + rows.start) % BLOCK, rows.len()))
+}
+
+/// The first block that `rows` enter, and about how often they enter one.
+pub fn visits(offset: usize, rows: &Reach) -> (usize, usize) {
+    ((offset + rows.get(0)) / BLOCK, rows.visits(|row| (offset + row) / BLOCK))
+}
+
+/// The values that are unpacked for `rows` of a node of `len`: whole blocks, unless few of a block are wanted.
+/// The padding after a longer range that reaches the node's end is left out, so that a whole array counts as its rows.
+pub fn unpacked(offset: usize, len: usize, rows: &Reach) -> usize {
+    let Some(Range { start, end }) = rows.range() else { return rows.len() };
+    let head = ((offset + start).wrapping_neg() % BLOCK).min(rows.len());
+    let tail = (rows.len() - head) % BLOCK;
+    let wasted = |part: usize| if part <= FEW { 0 } else { BLOCK - part };
+    rows.len() + wasted(head) + if end == len && rows.len() > BLOCK { 0 } else { wasted(tail) }
 }
 
 /// The bits needed for numbers up to `largest`.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::simd::largest;
 use vortex_array::wire::Varints;
@@ -141,6 +142,35 @@ impl Encoding for Rle {
             Ok(Some(wire))
         });
         Ok(editions.allows_array(ID).then_some(wire))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let (first, blocks) = grid::visits(self.offset, rows);
+        let runs_in = |blocks: usize| {
+            (blocks as f64 * this.child(0).len() as f64 / this.child(2).len() as f64) as usize
+        };
+        let runs = if runs_in(blocks) > 16 * rows.len() { rows.len() } else { runs_in(blocks) };
+        tally.visit_run(this.child(0), runs_in(first), runs)?;
+        tally.visit(this.child(1), &rows.shifted(self.offset))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let blocks = grid::blocks(self.offset, rows.clone());
+        let children = vec![
+            parts.rows(
+                this.child(0),
+                Self::runs(this, blocks.start)?.start..Self::runs(this, blocks.end - 1)?.end,
+            )?,
+            parts.rows(this.child(1), blocks.start * BLOCK..blocks.end * BLOCK)?,
+            parts.rows(this.child(2), blocks)?,
+        ];
+        Ok(Some(Array::new(
+            Self { offset: (self.offset + rows.start) % BLOCK },
+            this.dtype().clone(),
+            rows.len(),
+            children,
+            vec![],
+        )))
     }
 }
 

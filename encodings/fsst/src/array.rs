@@ -1,8 +1,10 @@
 //! The node and its two wire forms.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use vortex_array::arrays::{Masked, Plain, VarBin};
+use vortex_array::efficiency::{Content, Kept, Parts, Reach, Tally};
 use vortex_array::scheme::cached;
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -121,6 +123,20 @@ impl Encoding for Fsst {
             let wire = wire.varints(&[(2, offsets.dtype().int_ptype()? as u64)]);
             wire.buffer(codes, 1).children(&[lengths, offsets]).validity_last()
         }))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        vortex_tokens::work(this, rows, tally)
+    }
+
+    fn keeps(&self, this: &Array, kept: &mut Kept) {
+        kept.children(this);
+        kept.table(&self.table, 2 * usize::from(LITERAL) * vortex_tokens::TABLE_BYTES_PER_TOKEN);
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let (symbols, lengths) = (parts.buffer(this.buffer(0))?, parts.buffer(this.buffer(1))?);
+        Self::try_new(this.dtype(), symbols, lengths, vortex_tokens::rebuild(this, rows, parts)?).map(Some)
     }
 }
 

@@ -1,8 +1,10 @@
 //! The node and its wire form.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use vortex_array::efficiency::{Content, Kept, Parts, Reach, Tally};
 use vortex_array::scheme::cached;
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -100,6 +102,25 @@ impl Encoding for OnPair {
         ]);
         let children = [TOKEN_OFFSETS, CODES, CODE_OFFSETS, LENGTHS].map(|child| this.child(child).clone());
         Ok(Some(wire.buffer(this.buffer(0).clone(), 8).children(&children).validity_last()))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        vortex_tokens::work(this, rows, tally)
+    }
+
+    fn keeps(&self, this: &Array, kept: &mut Kept) {
+        kept.children(this);
+        kept.table(&self.table, this.child(TOKEN_OFFSETS).len() * vortex_tokens::TABLE_BYTES_PER_TOKEN);
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let mut children = vortex_tokens::rebuild(this, rows, parts)?;
+        if children[CODES].len() < this.child(TOKEN_OFFSETS).len() {
+            // The dictionary would outweigh the text.
+            return Ok(None);
+        }
+        children.push(parts.child(this.child(TOKEN_OFFSETS))?);
+        Self::try_new(this.dtype(), parts.buffer(this.buffer(0))?, children).map(Some)
     }
 }
 

@@ -5,6 +5,7 @@
 #![warn(missing_docs)]
 
 mod cache;
+mod efficiency;
 mod ranks;
 
 use std::sync::{Arc, OnceLock};

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use vortex_array::arrays::Slice;
+use vortex_array::efficiency::{Content, Kept, Parts, Reach, Tally};
 use vortex_array::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Op, Out, PType, Predicate, Result, Rows,
     Wire, ensure, err, with_width,
@@ -260,5 +261,43 @@ impl Encoding for Patched {
 
     fn deferred_children(&self) -> &[Array] {
         self.children()
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let [inner, indices, values, chunk_offsets] = self.children();
+        let span = rows.range().unwrap_or(0..this.len());
+        let chunks = (self.offset() + span.start) / CHUNK..(self.offset() + span.end).div_ceil(CHUNK);
+        let end = chunk_offsets.index_at(chunks.end)?.min(indices.len());
+        let start = chunk_offsets.index_at(chunks.start)?.min(end);
+        // Patches are taken to lie evenly in those chunks.
+        let covered = (chunks.len() * CHUNK).min(self.table.children[Self::INNER].len());
+        let count = Tally::extrapolate((end - start) as f64, covered, rows).min(rows.len());
+        let patches = match rows.range() {
+            Some(_) => (start..end.min(start + count)).into(),
+            None => rows.spread(this.len(), end - start, count).shifted(start),
+        };
+        if self.table.loaded().is_none() {
+            let visited = rows.visits(|row| (self.offset() + row) / CHUNK).min(chunks.len());
+            tally.visit_run(
+                indices,
+                start,
+                ((end - start) as f64 * visited as f64 / chunks.len() as f64) as usize,
+            )?;
+        }
+        let unpatched = tally.visit(inner, rows)?.scaled(rows.len(), rows.len() - count);
+        Ok(unpatched + tally.visit(values, &patches)?)
+    }
+
+    fn keeps(&self, _: &Array, kept: &mut Kept) {
+        self.table.keeps(kept);
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let live = Self::compact(&this.slice(rows)?)?;
+        if live.child(Self::VALUES).is_empty() {
+            return parts.child(live.child(Self::INNER)).map(Some);
+        }
+        let [inner, indices, values, chunk_offsets] = [0, 1, 2, 3].map(|slot| parts.child(live.child(slot)));
+        Self::lazy([inner?, indices?, values?, chunk_offsets?], 0, self.nulls).map(Some)
     }
 }

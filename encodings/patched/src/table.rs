@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytemuck::Pod;
+use vortex_array::efficiency::Kept;
 use vortex_array::scheme::cached;
 use vortex_array::{Array, BufferMut, Result, Rows, Values, vectorized};
 
@@ -74,6 +75,17 @@ impl Window {
 impl Table {
     pub fn new(children: [Array; 4], offset: usize) -> Self {
         Self { children, offset, whole: OnceLock::new(), values: OnceLock::new(), spent: 0.into() }
+    }
+
+    /// Counts the whole children, which a slice keeps alive too, and the decoded forms.
+    pub fn keeps(&self, kept: &mut Kept) {
+        self.children.iter().for_each(|child| kept.array(child));
+        let decoded = |child: &Array| if child.is_plain() { 0 } else { child.len() * child.dtype().width() };
+        let (window, positions) =
+            (decoded(self.indices()) + decoded(self.chunk_offsets()), 4 * self.indices().len());
+        let has_positions = self.whole.get().is_none_or(|whole| whole.positions.get().is_some());
+        kept.table(&self.whole, window + if has_positions { positions } else { 0 });
+        kept.table(&self.values, decoded(&self.children[Patched::VALUES]));
     }
 
     fn indices(&self) -> &Array {

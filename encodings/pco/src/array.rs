@@ -1,8 +1,10 @@
 //! The node and its wire form.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use prost::Message;
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::scheme::cached;
 use vortex_array::{
     Array, BooleanBuffer, Buffer, DType, Editions, Encoding, Kind, Out, PType, Result, Rows, Wire, WireNode,
@@ -100,6 +102,32 @@ impl Encoding for Pco {
         let wire = Wire::new(crate::ID).metadata(&self.meta.encode_to_vec()).children(this.children());
         let wire = this.buffers().iter().fold(wire, |wire, buffer| wire.buffer(buffer.clone(), 1));
         Ok(is_readable(editions).then_some(wire))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        self.pages.work(this, rows, tally, &|page| (self.pages.count(page) * self.ptype.width()) as f64)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        self.pages.rebuild(this, rows, parts, &|kept, len, validity| {
+            let chunk_of = |page| self.chunks.partition_point(|chunk| chunk.0 <= page);
+            let chunks = chunk_of(kept.start)..chunk_of(kept.end - 1) + 1;
+            let mut infos: Vec<_> = chunks.clone().map(|_| ChunkInfo::default()).collect();
+            for page in kept.clone() {
+                infos[chunk_of(page) - chunks.start]
+                    .pages
+                    .push(PageInfo { count: self.pages.count(page) as u32 });
+            }
+            let buffers = chunks.chain(kept.map(|page| self.chunks.len() + page));
+            let buffers = buffers.map(|index| parts.buffer(this.buffer(index))).collect::<Result<_>>()?;
+            Self::try_new(
+                this.dtype(),
+                len,
+                Metadata { header: self.meta.header.clone(), chunks: infos },
+                buffers,
+                validity,
+            )
+        })
     }
 }
 

@@ -1,13 +1,16 @@
 //! The array and its wire form.
 
+use std::ops::Range;
+
 use bytemuck::Pod;
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::wire::Varints;
 use vortex_array::{
     Array, BooleanBuffer, BufferMut, BytesBuilder, Editions, Encoding, Kind, Op, Out, Physical, Predicate,
     Result, Rows, Wire, WireNode, ensure, select_bits, with_width,
 };
 
-use crate::ends::{Ends, Runs};
+use crate::ends::{Ends, Runs, WINDOW};
 use crate::expand::{expand, expand_bits};
 
 /// Children: where each run ends, and its value. A row is null if its run's value is.
@@ -139,6 +142,33 @@ impl Encoding for RunEnd {
             Op::Map(function) => Self::try_new(ends, function(values)?, self.offset, this.len()).map(Some),
             _ => Ok(None),
         }
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let (ends, values, blocks) =
+            (this.child(0), this.child(1), rows.len().div_ceil(vortex_array::BLOCK_ROWS));
+        let runs: Reach = match rows.range() {
+            Some(_) if rows.len() == this.len() => (0..ends.len()).into(),
+            Some(rows) => self.ends(this).numbers_in(rows)?.into(),
+            None => rows.spread(this.len(), ends.len(), rows.len()),
+        };
+        // Each block of rows finds its own way into the ends, a window at a time.
+        let windows = match runs.range() {
+            Some(_) => runs.len() / WINDOW + blocks,
+            None => runs.visits(|run| run / WINDOW).min(blocks * ends.len().div_ceil(WINDOW)),
+        };
+        tally.visit_run(
+            ends,
+            if runs.is_empty() { 0 } else { runs.get(0) },
+            windows * WINDOW.min(ends.len()),
+        )?;
+        Ok(tally.visit(values, &runs)?.scaled(runs.len(), rows.len()))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let runs = self.ends(this).numbers_in(rows.clone())?;
+        let (ends, values) = (parts.rows(this.child(0), runs.clone())?, parts.rows(this.child(1), runs)?);
+        Self::try_new(ends, values, self.offset + rows.start, rows.len()).map(Some)
     }
 }
 

@@ -6,7 +6,7 @@ use vortex_array::simd::ascends;
 use vortex_array::{Array, BufferMut, Result, ensure, vectorized};
 
 /// The ends that are decoded at a time: one bit-packed block.
-const WINDOW: usize = 1024;
+pub(crate) const WINDOW: usize = 1024;
 
 /// The runs that a range of rows touches.
 pub(crate) struct Runs {
@@ -87,6 +87,13 @@ impl<'a> Ends<'a> {
             self.seek(position)?;
         }
         Ok(self.first + self.window.partition_point(|&end| end <= position))
+    }
+
+    /// The numbers of the runs of a range that is not empty, found from its two ends.
+    pub fn numbers_in(mut self, rows: Range<usize>) -> Result<Range<usize>> {
+        let numbers = self.run_of(rows.start)?..self.run_of(rows.end - 1)? + 1;
+        ensure!(!numbers.is_empty() && numbers.end <= self.stored.len(), Corrupt, "run ends do not ascend");
+        Ok(numbers)
     }
 
     /// The run of each row.

@@ -5,12 +5,14 @@
 #![warn(missing_docs)]
 
 mod decode;
+mod efficiency;
 mod predicate;
 mod sample;
 mod scheme;
 mod table;
 
 pub use decode::decode;
+pub use efficiency::{TABLE_BYTES_PER_TOKEN, rebuild, work};
 pub use predicate::test;
 pub use sample::sample;
 pub use scheme::{Coded, Coder, TokenScheme, encode};

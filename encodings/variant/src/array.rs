@@ -1,5 +1,8 @@
 //! The two Variant encodings and their wire forms.
 
+use std::ops::Range;
+
+use vortex_array::efficiency::Parts;
 use vortex_array::wire::fields;
 use vortex_array::{
     Array, BooleanBuffer, DType, Editions, Encoding, Kind, Out, Result, Rows, Wire, WireNode, ensure,
@@ -132,6 +135,10 @@ impl Encoding for Variant {
         }
         Ok(Some(wire.nulls_from(0)))
     }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self { ..*self }, this, rows)
+    }
 }
 
 impl Encoding for ParquetVariant {
@@ -156,6 +163,10 @@ impl Encoding for ParquetVariant {
         let [_, value] = this.children() else { return Ok(None) };
         let wire = Wire::new(PARQUET_VARIANT_ID).varints(&[(1, 1), (3, value.dtype().is_nullable().into())]);
         Ok(Some(wire.children(this.children()).validity_slot(0)))
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self, this, rows)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Bound;
 
+use vortex_array::efficiency::Kept;
 use vortex_array::{
     Array, BooleanBuffer, Encoding, Op, Out, Predicate, Result, Rows, Scalar, Stats, uniform_bits,
 };
@@ -66,5 +67,10 @@ impl Encoding for Bounded {
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {
         let applied = this.child(0).apply(op)?;
         Ok(Some(if let Op::Map(_) = op { applied } else { Self::wrap(&self.chunk, applied) }))
+    }
+
+    fn keeps(&self, this: &Array, kept: &mut Kept) {
+        kept.children(this);
+        kept.array(&self.chunk);
     }
 }

@@ -1,6 +1,9 @@
 //! The `vortex.zstd` node and its wire form.
 
+use std::ops::Range;
+
 use prost::Message;
+use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::{
     Array, BooleanBuffer, Buffer, BufferMut, DType, Editions, Encoding, Kind, Out, Result, Rows, Wire,
     WireNode, ensure, err,
@@ -114,6 +117,20 @@ impl Encoding for Zstd {
         let wire = Wire::new(crate::ID).metadata(&self.meta.encode_to_vec()).children(this.children());
         let wire = this.buffers().iter().fold(wire, |wire, buffer| wire.buffer(buffer.clone(), 1));
         Ok(is_readable(editions, this.dtype(), !this.children().is_empty()).then_some(wire))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        self.pages.work(this, rows, tally, &|frame| self.meta.frames[frame].size as f64)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let (dictionary, frames) = this.buffers().split_at(usize::from(self.meta.dictionary_size > 0));
+        self.pages.rebuild(this, rows, parts, &|kept, len, validity| {
+            let buffers = dictionary.iter().chain(&frames[kept.clone()]).map(|buffer| parts.buffer(buffer));
+            let frames = self.meta.frames[kept].iter().map(|frame| Frame { ..*frame }).collect();
+            let meta = Metadata { frames, ..self.meta };
+            Self::try_new(this.dtype(), len, meta, buffers.collect::<Result<_>>()?, validity)
+        })
     }
 }
 

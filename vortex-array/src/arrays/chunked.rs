@@ -2,10 +2,14 @@
 
 use std::ops::Range;
 
+use crate::efficiency::{Content, Parts, Reach, Tally};
 use crate::{
     Array, BooleanBuffer, DType, Editions, Encoding, Op, Out, PType, Predicate, Result, Rows, Wire, WireNode,
     bit_builder, ensure, err,
 };
+
+/// Chunks of fewer rows than this, on average, cost more as nodes than as values.
+const LEAST_KEPT_ROWS: usize = 64;
 
 /// Two or more children, none of them empty, one after the other.
 #[derive(Debug)]
@@ -100,6 +104,35 @@ impl Encoding for Chunked {
         };
         self.for_each_piece(this, rows, |chunk, rows, _| chunk.select(rows).map(|piece| pieces.push(piece)))?;
         Array::chunked(&pieces[0].dtype().clone(), pieces).map(Some)
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let (sample, mut content) = (rows.range().is_none().then(|| rows.sample()), Content::default());
+        for (chunk, ends) in this.children().iter().zip(self.starts.windows(2)) {
+            let within = |row: usize| row.clamp(ends[0], ends[1]) - ends[0];
+            let reached = match &sample {
+                None => (within(rows.get(0))..within(rows.get(0) + rows.len())).into(),
+                Some(all) if all.len() == rows.len() => {
+                    let here = all.iter().filter(|row| (ends[0]..ends[1]).contains(row));
+                    here.map(|&row| within(row)).collect::<Vec<_>>().into()
+                }
+                Some(_) => Reach::anywhere(rows.scaled(this.len(), chunk.len()).len(), chunk.len()),
+            };
+            content = content + tally.visit(chunk, &reached)?;
+        }
+        Ok(content)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let mut pieces = Vec::new();
+        self.for_each_piece(this, rows.clone().into(), |chunk, rows, _| {
+            chunk.select(rows).map(|piece| pieces.push(piece))
+        })?;
+        if rows.len() < LEAST_KEPT_ROWS * pieces.len() {
+            return Ok(None);
+        }
+        Array::chunked(this.dtype(), pieces.iter().map(|piece| parts.child(piece)).collect::<Result<_>>()?)
+            .map(Some)
     }
 }
 

@@ -1,6 +1,7 @@
 //! One value, repeated.
 
 use super::Relabel;
+use crate::efficiency::{Content, Kept, Reach, Tally};
 use crate::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Kind, Op, Out, Physical, Predicate, Result,
     Rows, Scalar, Wire, WireNode, ensure, uniform_bits, with_width,
@@ -83,6 +84,32 @@ impl Constant {
     }
 }
 
+/// The [`Content::bytes`] of one row.
+fn content_bytes(dtype: &DType, value: &Scalar) -> f64 {
+    // Many rows, so that bits and the last offset get their true share.
+    const ROWS: usize = 1 << 16;
+    let one = |dtype: &DType, value: &Scalar| {
+        Content::of(content_bytes(dtype, value)).scaled(1, ROWS).canonical(dtype, ROWS) / ROWS as f64
+    };
+    match (value, dtype.storage().kind()) {
+        (Scalar::Bytes(bytes), _) => bytes.len() as f64,
+        (Scalar::List(items), _) => {
+            let dtypes = dtype.children().chain(dtype.element().into_iter().cycle());
+            items.iter().zip(dtypes).map(|(item, dtype)| one(dtype, item)).sum()
+        }
+        (_, Kind::FixedSizeList(element, size)) => f64::from(*size) * one(element, value),
+        _ => dtype.fields().unwrap_or_default().iter().map(|field| one(&field.dtype, value)).sum(),
+    }
+}
+
+fn held_bytes(value: &Scalar) -> usize {
+    match value {
+        Scalar::Bytes(bytes) => bytes.len(),
+        Scalar::List(items) => items.iter().map(|item| size_of::<Scalar>() + held_bytes(item)).sum(),
+        _ => 0,
+    }
+}
+
 impl Encoding for Constant {
     fn name(&self) -> &'static str {
         "constant"
@@ -146,6 +173,19 @@ impl Encoding for Constant {
             Op::Take(indices) => Some(repeat(this.dtype(), self.value.clone(), indices.len())),
             Op::Map(_) => None,
         })
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let bytes = content_bytes(this.dtype(), &self.value) * rows.len() as f64;
+        Ok(tally.leaf(
+            this,
+            rows,
+            Content { bytes, has_nulls: self.value.is_null() && this.dtype().is_nullable() },
+        ))
+    }
+
+    fn keeps(&self, _: &Array, kept: &mut Kept) {
+        kept.bytes(self, held_bytes(&self.value));
     }
 }
 

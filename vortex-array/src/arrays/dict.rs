@@ -1,10 +1,12 @@
 //! Codes into an array of values.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
 use super::{Chunked, Masked, Slice, Take};
+use crate::efficiency::{Content, Kept, Parts, Reach, Tally};
 use crate::scheme::cached;
 use crate::simd::{append_bits, largest};
 use crate::wire::Varints;
@@ -198,6 +200,25 @@ fn as_indices(codes: &[u32]) -> BufferMut<usize> {
     codes.iter().map(|&code| code as usize).collect()
 }
 
+/// The codes that occur, ascending. Each code becomes its position among them.
+fn renumber(codes: &mut [u32], count: usize) -> BufferMut<usize> {
+    if count > 16 * codes.len() {
+        let mut used = as_indices(codes).to_vec();
+        used.sort_unstable();
+        used.dedup();
+        codes
+            .iter_mut()
+            .for_each(|code| *code = used.partition_point(|&other| other < *code as usize) as u32);
+        return used[..].into();
+    }
+    let mut positions = BufferMut::filled(0u32, count);
+    codes.iter().for_each(|&code| positions[code as usize] = 1);
+    let used: BufferMut<usize> = (0..count).filter(|&code| positions[code] == 1).collect();
+    used.iter().zip(0..).for_each(|(&code, position)| positions[code] = position);
+    codes.iter_mut().for_each(|code| *code = positions[*code as usize]);
+    used
+}
+
 impl Encoding for Dict {
     fn name(&self) -> &'static str {
         "dict"
@@ -266,6 +287,69 @@ impl Encoding for Dict {
             _ => Self::try_new(this.child(0).apply(op)?, self.dictionary.clone()),
         }
         .map(Some)
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let (dictionary, count, physical) = (&*self.dictionary, rows.len(), this.dtype().physical());
+        let values = dictionary.decoded.get().unwrap_or(&dictionary.values);
+        let mut content = tally.visit(this.child(0), rows)?;
+        if matches!(physical, Physical::Bytes | Physical::Nested) && !values.is_empty() {
+            // Values count as often as they occur, which only the codes tell.
+            let sample = Tally::sample(this.child(0), this.len(), rows)?;
+            let picked = as_indices(&Self::codes(this, Rows::Indices(&sample))?).to_vec();
+            content = content + tally.content(values, &picked.into())?.scaled(sample.len(), count);
+            if !tally.is_counting() {
+                return Ok(content);
+            }
+        }
+        let is_whole = match physical {
+            Physical::Bits | Physical::Nested => false,
+            _ if values.is_plain() => values.len() <= count,
+            _ => dictionary.is_worth_decoding(count),
+        };
+        let of_values = match is_whole {
+            true => tally.visit_shared(dictionary, values)?,
+            false => tally.visit(values, &Reach::anywhere(count, values.len()))?,
+        };
+        Ok(content + Content { bytes: 0.0, ..of_values })
+    }
+
+    fn keeps(&self, this: &Array, kept: &mut Kept) {
+        kept.children(this);
+        self.dictionary.decoded.get().inspect(|decoded| kept.array(decoded));
+        if let Some(padded) = self.dictionary.padded.get() {
+            kept.bytes(padded, padded.slots.len() + size_of_val(&*padded.lengths));
+        }
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        let (stored, values) = (this.child(0).slice(rows.clone())?, this.child(1));
+        if values.is_empty() {
+            return Ok(Some(Array::null(this.dtype(), rows.len())));
+        }
+        let mut codes = Self::codes(this, rows.into())?;
+        let used = renumber(&mut codes, values.len());
+        let (codes, values) = match used.len() == values.len() {
+            true => (stored, values.clone()),
+            false => {
+                let codes = Array::from(codes).narrowed()?.with_validity(stored.validity(stored.all())?)?;
+                (
+                    if stored.dtype().is_nullable() { codes.nullable() } else { codes },
+                    values.take(&used)?.decode_level()?,
+                )
+            }
+        };
+        let dictionary = Dictionary::build(parts.child(&values)?, self.dictionary.is_pinned);
+        let rebuilt = Self::try_new(parts.child(&codes)?, dictionary.clone())?;
+        // Its figures should show what its first read will cache.
+        if !dictionary.is_pinned
+            && this.dtype().physical() != Physical::Nested
+            && dictionary.is_worth_decoding(rebuilt.len())
+        {
+            dictionary.decoded()?;
+            rebuilt.slice(0..1)?.decode_level()?;
+        }
+        Ok(Some(rebuilt))
     }
 }
 

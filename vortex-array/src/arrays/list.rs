@@ -1,5 +1,6 @@
 //! Lists: with offsets, with offsets and sizes, and of a fixed size. The first child holds the elements.
 
+use crate::efficiency::{Content, Reach, Tally};
 use crate::wire::Varints;
 use crate::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Kind, Op, Out, Result, Rows, Wire, WireNode,
@@ -111,6 +112,11 @@ impl Encoding for List {
     fn write(&self, this: &Array, _: &Editions) -> Result<Option<Wire>> {
         wire("vortex.list", this)
     }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        tally.offsets(this.child(1), rows)?;
+        tally.field(this.child(0), &Tally::owned_items(this.child(1), rows, this.child(0).len())?)
+    }
 }
 
 impl Encoding for ListView {
@@ -130,6 +136,17 @@ impl Encoding for ListView {
 
     fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
         if editions.allows_array("vortex.listview") { wire("vortex.listview", this) } else { Ok(None) }
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let (elements, sizes) = (this.child(0), this.child(2));
+        let sample = Tally::sample(sizes, this.len(), rows)?;
+        let sampled = sizes.ints::<u64>(Rows::Indices(&sample))?;
+        let sampled = sampled.iter().map(|&size| size.min(elements.len() as u64) as f64).sum();
+        let count = Tally::extrapolate(sampled, sample.len(), rows);
+        tally.visit(this.child(1), rows)?;
+        tally.visit(sizes, rows)?;
+        tally.field(elements, &rows.spread(this.len(), elements.len(), count))
     }
 }
 

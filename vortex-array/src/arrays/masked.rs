@@ -1,5 +1,8 @@
 //! Nulls. Every validity child of the wire becomes this node on load, and is put back on write.
 
+use std::ops::Range;
+
+use crate::efficiency::{Content, Parts, Reach, Tally};
 use crate::{
     Array, BooleanBuffer, DType, Editions, Encoding, Op, Out, Predicate, Result, Rows, Scalar, Wire,
     WireNode, both_valid, ensure,
@@ -87,6 +90,14 @@ impl Encoding for Masked {
         // Nulls come first, so a valid first row means that there are none.
         let has_nulls = this.is_empty() || this.validity(Rows::Range(0, 1))?.is_some();
         (!has_nulls).then(|| this.child(0).search_sorted(value)).transpose()
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        Ok(tally.visit(this.child(0), rows)? + tally.validity(this.children().get(1), rows)?)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self, this, rows)
     }
 }
 

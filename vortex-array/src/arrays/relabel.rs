@@ -1,6 +1,9 @@
 //! Extensions, maps and plain Variants: another type's values under a name of their own.
 
+use std::ops::Range;
+
 use super::ListView;
+use crate::efficiency::{Content, Parts, Reach, Tally};
 use crate::{
     Array, BooleanBuffer, DType, Editions, Encoding, Kind, Op, Out, Predicate, Result, Rows, Scalar, Wire,
     WireNode, bail,
@@ -105,6 +108,14 @@ impl Encoding for Relabel {
 
     fn search_sorted(&self, this: &Array, value: &Scalar) -> Result<Option<usize>> {
         this.child(0).search_sorted(value).map(Some)
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        tally.visit(this.child(0), rows)
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self, this, rows)
     }
 }
 

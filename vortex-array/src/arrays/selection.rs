@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::efficiency::{Content, Reach, Tally};
 use crate::{Array, BooleanBuffer, BufferMut, Encoding, Op, Out, Predicate, Result, Rows, Scalar, Values};
 
 /// A range of the rows of its one child.
@@ -93,6 +94,10 @@ impl Encoding for Slice {
         let row = is_sorted.then(|| this.child(0).search_sorted(value)).transpose()?;
         Ok(row.map(|row| row.saturating_sub(self.start).min(this.len())))
     }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        tally.visit(this.child(0), &rows.shifted(self.start))
+    }
 }
 
 impl Encoding for Take {
@@ -101,4 +106,9 @@ impl Encoding for Take {
     }
 
     pass_rows_to_child!();
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let (indices, rows) = (self.indices.clone(), rows.clone());
+        tally.visit(this.child(0), &Reach::scattered(rows.len(), move |position| indices[rows.get(position)]))
+    }
 }

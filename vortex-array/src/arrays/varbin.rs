@@ -1,6 +1,7 @@
 //! Strings back to back, with offsets.
 
 use super::Relabel;
+use crate::efficiency::{Content, Reach, Tally};
 use crate::simd::ascends;
 use crate::wire::Varints;
 use crate::{
@@ -108,6 +109,13 @@ impl Encoding for VarBin {
         let decoded = self.decoded.as_ref().map(|strings| strings.slice(rows.clone()));
         let offsets = this.child(0).slice(rows.start..rows.end + 1)?;
         Self::build(this.dtype(), this.buffer(0).clone(), offsets, decoded).map(Some)
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let bytes = Tally::owned_items(this.child(0), rows, this.buffer(0).len())?.len() as f64;
+        tally.offsets(this.child(0), rows)?;
+        tally.produce(bytes);
+        Ok(Content::of(bytes))
     }
 }
 

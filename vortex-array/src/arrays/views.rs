@@ -1,6 +1,7 @@
 //! Strings as Arrow's 16-byte views.
 
 use super::{Plain, Relabel};
+use crate::efficiency::{Content, Reach, Tally};
 use crate::{
     Array, BooleanBuffer, Buffer, BufferMut, DType, Encoding, Op, Out, Physical, Result, Rows, WireNode,
     ensure, vectorized,
@@ -82,6 +83,21 @@ impl Encoding for Views {
         let Op::Slice(rows) = op else { return Ok(None) };
         let children = this.children().iter().map(|child| child.apply(op)).collect::<Result<_>>()?;
         Ok(Some(Array::new(Self, this.dtype().clone(), rows.len(), children, this.buffers().to_vec())))
+    }
+
+    fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
+        let sample = rows.sample();
+        let (mut views, validity) =
+            (BufferMut::<[u32; 4]>::scratch(sample.len()), this.validity(Rows::Indices(&sample))?);
+        this.child(0).decode_into(Rows::Indices(&sample), &mut views)?;
+        validity.iter().for_each(|valid| (!valid).set_indices().for_each(|row| views[row] = [0; 4]));
+        let bytes_from = |least: usize| {
+            let lengths = views.iter().map(|view| view[0]).filter(|&len| len as usize >= least);
+            Content::of(lengths.map(f64::from).sum()).scaled(sample.len(), rows.len())
+        };
+        tally.visit(this.child(0), rows)?;
+        tally.produce(bytes_from(INLINE_BYTES + 1).bytes);
+        Ok(bytes_from(0) + tally.validity(this.children().get(1), rows)?)
     }
 }
 

@@ -1,5 +1,8 @@
 //! Decimals and integers held in a narrower type.
 
+use std::ops::Range;
+
+use crate::efficiency::Parts;
 use crate::wire::Varints;
 use crate::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Kind, Op, Out, PType, Predicate, Result,
@@ -81,6 +84,10 @@ impl Encoding for Widen {
     fn search_sorted(&self, this: &Array, value: &Scalar) -> Result<Option<usize>> {
         let digits = value.as_int().filter(|_| this.child(0).dtype().ptype().is_some());
         digits.map(|digits| this.child(0).search_sorted(&digits.into())).transpose()
+    }
+
+    fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
+        parts.aligned(Self, this, rows)
     }
 }
 

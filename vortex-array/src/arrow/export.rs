@@ -80,7 +80,7 @@ impl Array {
                 vec![export_offsets(strings.offsets(), is_large), strings.heap().clone().into_arrow()]
             }
             DataType::Utf8View | DataType::BinaryView => match self.as_dictionary()? {
-                Some((codes, dictionary)) if dictionary.values().len() <= self.len() => {
+                Some((codes, dictionary)) if self.may_share_heap(&dictionary)? => {
                     let strings = checked(dictionary.decoded()?.strings()?)?;
                     let table =
                         Dictionary::new(Array::from_values(&DType::decimal(38, 0)?, views(&strings))?);
@@ -99,6 +99,16 @@ impl Array {
         // SAFETY: `Strings` guarantees one ascending offset within its heap of under 2 GiB for each row and one
         // more, `checked` that text is UTF-8, and `views` derives from such offsets.
         Ok(make_array(unsafe { data.buffers(buffers).build_unchecked() }))
+    }
+
+    /// Whether views may point into the dictionary's own heap: only if that keeps little alive beyond the rows.
+    fn may_share_heap(&self, dictionary: &Dictionary) -> Result<bool> {
+        if dictionary.values().len() > self.len() {
+            return Ok(false);
+        }
+        let held = dictionary.decoded()?.footprint()?.retained;
+        Ok(held <= (size_of::<u128>() * self.len()) as u64
+            || held <= self.footprint()?.canonical.saturating_mul(2))
     }
 
     fn export_fixed_size_binary(&self, size: usize, nulls: &Option<NullBuffer>) -> Result<ArrowBuffer> {

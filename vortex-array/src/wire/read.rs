@@ -1,5 +1,6 @@
 //! From a serialized array to nodes, without reading their data.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -45,7 +46,8 @@ impl ArrayReader {
             end = start + u32::from_le_bytes(len) as usize;
             Ok(start..end)
         });
-        let tree = Tree { reader: self, bytes, buffers: buffers.collect::<Result<_>>()? };
+        let unclaimed = Cell::new(bytes.len().saturating_mul(4));
+        let tree = Tree { reader: self, bytes, buffers: buffers.collect::<Result<_>>()?, unclaimed };
         tree.read(root.table(0)?, dtype, len, false)
     }
 
@@ -64,6 +66,8 @@ struct Tree<'a> {
     reader: &'a ArrayReader,
     bytes: &'a Buffer,
     buffers: Vec<std::ops::Range<usize>>,
+    /// Many nodes can name one buffer, and each may copy it to align it; reading stops when this runs out.
+    unclaimed: Cell<usize>,
 }
 
 impl Tree<'_> {
@@ -219,7 +223,12 @@ impl<'a> WireNode<'a> {
                 let range = indices
                     .get(index)
                     .and_then(|&at| self.tree.buffers.get(usize::from(u16::from_le_bytes(at))));
-                self.tree.bytes.slice(range.ok_or_else(missing)?.clone())?
+                let buffer = self.tree.bytes.slice(range.ok_or_else(missing)?.clone())?;
+                let unclaimed = self.tree.unclaimed.get().checked_sub(buffer.len());
+                self.tree
+                    .unclaimed
+                    .set(unclaimed.ok_or_else(|| err!(Corrupt, "nodes repeat their buffers"))?);
+                buffer
             }
         }
         .aligned(alignment)

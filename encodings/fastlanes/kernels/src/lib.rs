@@ -33,4 +33,5 @@ mod word;
 
 pub use layout::{BLOCK, block_bytes, packed_len};
 pub use point::Location;
+pub use unpack::FEW;
 pub use word::Word;

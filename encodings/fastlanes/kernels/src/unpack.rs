@@ -9,7 +9,7 @@ use crate::word::Lane;
 use crate::{BLOCK, Word};
 
 /// Up to this many values, reading each alone beats unpacking their block.
-pub(crate) const FEW: usize = 32;
+pub const FEW: usize = 32;
 
 /// Cuts a range into whole blocks, which `unpack_blocks` writes in place, and its ragged ends.
 pub(crate) fn values<T: Word>(
