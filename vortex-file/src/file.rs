@@ -1,5 +1,6 @@
 //! An open file.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -191,6 +192,26 @@ impl File {
     /// The rows of one of this file's layouts, as they are encoded. Reads the array trees and none of the data.
     pub fn array(&self, layout: &Layout) -> Result<Array> {
         Reader::new(&self.0, &Dictionaries::default(), false).read(layout, &[], Rows::Range(0, layout.rows))
+    }
+
+    /// The oldest editions that hold every layout, encoding and type that the file uses. Reads the array trees.
+    pub fn editions_needed(&self) -> Result<Vec<&'static str>> {
+        let mut ids = HashSet::new();
+        let mut dtypes = vec![self.dtype()];
+        while let Some(dtype) = dtypes.pop() {
+            if let Kind::Extension(extension) = dtype.kind() {
+                ids.insert((Member::Type, extension.id.as_str()));
+            }
+            dtypes.extend(dtype.children());
+        }
+        for layout in self.layout().descendants() {
+            ids.insert((Member::Layout, layout.id()));
+            if let LayoutKind::Flat(index) = layout.kind {
+                let arrays = self.0.arrays.ids_in(&self.0.segments.open(index, false)?)?;
+                ids.extend(arrays.into_iter().map(|id| (Member::Array, id)));
+            }
+        }
+        Ok(self.0.registry.editions_needed(ids))
     }
 
     /// The wire IDs that the footer lists for arrays. Some writers list more than they use.

@@ -44,7 +44,11 @@ pub struct LocalFile {
 impl LocalFile {
     /// Opens the file.
     pub fn open(path: &Path) -> Result<Self> {
-        let file = fs::File::open(path)?;
+        Self::new(fs::File::open(path)?)
+    }
+
+    /// Reads a file that is already open.
+    pub fn new(file: fs::File) -> Result<Self> {
         let metadata = file.metadata()?;
         if metadata.is_dir() {
             return Err(io::Error::from(ErrorKind::IsADirectory).into());

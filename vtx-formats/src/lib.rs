@@ -37,8 +37,8 @@ pub use error::{Error, Result};
 pub use format::{Compression, Format};
 pub use input::Input;
 pub use options::{DateOrder, DecimalMark, ReadOptions, WriteOptions};
-pub use reader::{Reader, common_schema};
-pub use render::{printable, write_table};
+pub use reader::{Reader, common_schema, relabel};
+pub use render::{fit, printable, value_text, write_table};
 pub use types::{ColumnType, type_name};
 
 /// A stream of record batches.

@@ -143,6 +143,12 @@ pub fn common_schema<'a>(tables: impl IntoIterator<Item = (&'a str, SchemaRef)>)
     Ok(Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone())))
 }
 
+/// The same rows under the schema that [`common_schema`] gave.
+pub fn relabel(rows: RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+    let (_, columns, len) = rows.into_parts();
+    batch(schema, columns, len)
+}
+
 /// A batch that keeps its row count even without columns.
 pub(crate) fn batch(
     schema: &SchemaRef,
@@ -187,8 +193,6 @@ impl Source for Typed {
             };
             Ok(std::iter::from_fn(next))
         });
-        Box::new(parallel::map(1, batches, move |read| {
-            batch(&schema, read.columns().into(), read.num_rows())
-        }))
+        Box::new(parallel::map(1, batches, move |read| relabel(read, &schema)))
     }
 }

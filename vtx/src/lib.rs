@@ -22,6 +22,9 @@
 //! pass the result to [`File::open`] and [`Writer::new`].
 #![warn(missing_docs)]
 
+#[cfg(feature = "cli")]
+pub mod cli;
+
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 

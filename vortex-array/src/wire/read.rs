@@ -35,10 +35,7 @@ impl ArrayReader {
 
     /// The array of `len` rows of `dtype` in `bytes`. Reads only the tree at their end.
     pub fn read(&self, bytes: &Buffer, dtype: &DType, len: usize) -> Result<Array> {
-        let too_short = || err!(Corrupt, "a serialized array of {} bytes is cut short", bytes.len());
-        let tree_end = bytes.len().checked_sub(4).ok_or_else(too_short)?;
-        let tree_len = bytemuck::pod_read_unaligned::<u32>(bytes.read(tree_end..bytes.len())?) as usize;
-        let flat = Flat::new(bytes.read(tree_end.checked_sub(tree_len).ok_or_else(too_short)?..tree_end)?);
+        let flat = tree_of(bytes)?;
         let (root, mut end) = (flat.root()?, 0);
         let buffers = root.vector::<8>(1)?.iter().map(|&[pad_low, pad_high, _, compression, len @ ..]| {
             ensure!(compression == 0, Unsupported, "a buffer is compressed by scheme {compression}");
@@ -51,6 +48,17 @@ impl ArrayReader {
         tree.read(root.table(0)?, dtype, len, false)
     }
 
+    /// The ID of each node of the serialized array in `bytes`.
+    pub fn ids_in(&self, bytes: &Buffer) -> Result<Vec<&str>> {
+        let flat = tree_of(bytes)?;
+        let (mut ids, mut nodes) = (Vec::new(), vec![flat.root()?.table(0)?]);
+        while let Some(node) = nodes.pop() {
+            ids.push(self.find(node.number(0)?)?.0);
+            node.items(2)?.tables().try_for_each(|child| child.map(|child| nodes.push(child)))?;
+        }
+        Ok(ids)
+    }
+
     fn find(&self, index: u16) -> Result<(&str, Reader)> {
         match self.readers.get(usize::from(index)) {
             Some((id, Some(reader))) => Ok((id, *reader)),
@@ -60,6 +68,14 @@ impl ArrayReader {
             None => bail!(Corrupt, "encoding number {index} is not in the table of {}", self.readers.len()),
         }
     }
+}
+
+/// The tree at the end of a serialized array.
+fn tree_of(bytes: &Buffer) -> Result<Flat<'_>> {
+    let too_short = || err!(Corrupt, "a serialized array of {} bytes is cut short", bytes.len());
+    let tree_end = bytes.len().checked_sub(4).ok_or_else(too_short)?;
+    let tree_len = bytemuck::pod_read_unaligned::<u32>(bytes.read(tree_end..bytes.len())?) as usize;
+    Ok(Flat::new(bytes.read(tree_end.checked_sub(tree_len).ok_or_else(too_short)?..tree_end)?))
 }
 
 struct Tree<'a> {

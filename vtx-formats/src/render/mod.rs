@@ -7,12 +7,12 @@ mod values;
 use std::borrow::Cow;
 use std::io::Write;
 
-use arrow_array::{RecordBatch, StructArray};
+use arrow_array::{Array, RecordBatch, StructArray};
 use arrow_schema::{DataType, Field};
 use rayon::prelude::*;
 
 pub(crate) use self::csv::write_csv;
-pub use self::table::write_table;
+pub use self::table::{fit, write_table};
 use crate::{BatchIter, Result};
 
 /// About how many values one task prints.
@@ -32,6 +32,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     let mut out = String::new();
     text.chars().for_each(|c| if is_active(c) { out.extend(c.escape_default()) } else { out.push(c) });
     out.into()
+}
+
+/// One value, as a table shows it.
+pub fn value_text(field: &Field, array: &dyn Array, row: usize) -> Result<String> {
+    let mut text = Vec::new();
+    values::Printer::new(field, array, values::Style::Plain)?.print_json(row, &mut text)?;
+    Ok(String::from_utf8_lossy(&text).into())
 }
 
 /// Has `print` turn slices of the batches into bytes, in parallel, and writes those in order.

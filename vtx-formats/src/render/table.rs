@@ -38,9 +38,9 @@ pub fn write_table(
         first.push(batch);
     }
     let fields = schema.fields();
-    let names: Vec<_> = fields.iter().map(|field| cell(field.name(), max_width).into_owned()).collect();
+    let names: Vec<_> = fields.iter().map(|field| fit(field.name(), max_width).into_owned()).collect();
     let types: Vec<_> =
-        fields.iter().map(|field| cell(&type_name(field), MAX_TYPE_WIDTH).into_owned()).collect();
+        fields.iter().map(|field| fit(&type_name(field), MAX_TYPE_WIDTH).into_owned()).collect();
     let columns = fields.iter().zip(names.iter().zip(&types)).map(|(field, (name, data_type))| Column {
         width: name.width().max(data_type.width()).min(MAX_PADDING),
         is_number: field.data_type().is_numeric(),
@@ -63,8 +63,8 @@ pub fn write_table(
     Ok(out.flush()?)
 }
 
-/// Printable text of at most `max_width` columns.
-fn cell(text: &str, max_width: usize) -> Cow<'_, str> {
+/// The text, [`printable`] and cut short to `max_width` columns of a terminal.
+pub fn fit(text: &str, max_width: usize) -> Cow<'_, str> {
     let text = printable(text);
     if text.len() <= max_width || text.width() <= max_width {
         return text;
@@ -87,7 +87,7 @@ fn for_each_cell(batch: &RecordBatch, max_width: usize, mut visit: impl FnMut(us
         for (column, printer) in printers.iter().enumerate() {
             text.clear();
             printer.print_json(row, &mut text)?;
-            visit(column, &cell(&String::from_utf8_lossy(&text), max_width));
+            visit(column, &fit(&String::from_utf8_lossy(&text), max_width));
         }
     }
     Ok(())
