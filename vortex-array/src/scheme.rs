@@ -58,6 +58,11 @@ pub trait Cascade {
     /// Whether the smallest file is wanted, even at a cost in speed.
     fn is_compact(&self) -> bool;
 
+    /// The smallest estimate so far, which lets a scheme that cannot beat it skip a costly estimate.
+    fn best_bytes(&self) -> usize {
+        usize::MAX
+    }
+
     /// Compresses a child, keeping its type and nulls. `slot` tells it from its siblings. A scheme is never
     /// applied to its own child; `exclude` names others to leave out there.
     fn compress(&mut self, slot: usize, child: &Array, exclude: &[&str]) -> Result<Array>;

@@ -58,13 +58,15 @@ pub(crate) struct Place<'a> {
     plan: &'a mut Plan,
     scheme: &'static str,
     depth: usize,
+    best_bytes: usize,
 }
 
 impl Compressor {
     /// With `compact`, schemes that are slow to decode are used too.
     pub fn new(registry: &Registry, editions: Editions, compact: bool) -> Self {
         let own: [Arc<dyn Scheme>; 2] = [Arc::new(StorageScheme), Arc::new(DictionaryScheme)];
-        let mut schemes: Vec<_> = registry.schemes().iter().cloned().chain(own).collect();
+        // These come first: a good dictionary spares training a table of tokens.
+        let mut schemes = [&own, registry.schemes()].concat();
         schemes.retain(|scheme| {
             scheme.wire_ids().iter().all(|id| editions.allows_array(id))
                 && (compact || !scheme.is_compact_only())
@@ -83,7 +85,7 @@ impl Compressor {
     }
 
     pub(crate) fn place<'a>(&'a self, plan: &'a mut Plan, scheme: &'static str, depth: usize) -> Place<'a> {
-        Place { compressor: self, plan, scheme, depth }
+        Place { compressor: self, plan, scheme, depth, best_bytes: usize::MAX }
     }
 
     pub(crate) fn compress_array(
@@ -238,7 +240,9 @@ impl Compressor {
         for (index, scheme) in
             self.schemes.iter().enumerate().filter(|(_, scheme)| !exclude.contains(&scheme.name()))
         {
-            let bytes = match scheme.estimate(input, &mut self.place(plan, scheme.name(), depth + 1))? {
+            let best_bytes = ranking.iter().fold(usize::MAX, |best, ranked| best.min(ranked.0));
+            let mut place = Place { best_bytes, ..self.place(plan, scheme.name(), depth + 1) };
+            let bytes = match scheme.estimate(input, &mut place)? {
                 Estimate::Skip => continue,
                 Estimate::Bytes(bytes) => bytes,
                 Estimate::Sample => {
@@ -295,6 +299,10 @@ impl Cascade for Place<'_> {
 
     fn is_compact(&self) -> bool {
         self.compressor.compact
+    }
+
+    fn best_bytes(&self) -> usize {
+        self.best_bytes
     }
 
     fn compress(&mut self, slot: usize, child: &Array, exclude: &[&str]) -> Result<Array> {

@@ -24,6 +24,8 @@ use vortex_tokens::{Coded, Coder, MAX_TOKEN_LEN, TokenScheme};
 use crate::matcher::Matcher;
 
 const ID: &str = "vortex.onpair";
+/// About how far codes shrink when the dictionary may grow past its least size, where that pays at all.
+const WIDER_CODES_GAIN: f64 = 0.8;
 
 /// Adds the reader and the compression scheme.
 pub fn register(registry: &mut Registry) {
@@ -43,7 +45,14 @@ impl Coder for Matcher {
     const CASCADES_CODES: bool = true;
 
     fn train(text: &Strings) -> Self {
-        train::train(text)
+        train::train(text, train::MOST_BITS).0
+    }
+
+    fn sketch(text: &Strings) -> Option<(Self, f64)> {
+        (train::usual_bits(text) > train::LEAST_BITS).then(|| {
+            let (matcher, wider_pays) = train::train(text, train::LEAST_BITS);
+            (matcher, if wider_pays { WIDER_CODES_GAIN } else { 1.0 })
+        })
     }
 
     fn table_bytes(&self) -> usize {

@@ -9,10 +9,10 @@ use crate::matcher::Matcher;
 use crate::token::Token;
 use crate::tokenize::{Tokenized, tokenize};
 
-const LEAST_BITS: u32 = 9;
+pub(crate) const LEAST_BITS: u32 = 9;
 /// Larger dictionaries fall out of the second-level cache.
-const MOST_BITS: u32 = 14;
-/// Training takes time in proportion to the dictionary, so it is at most this many times the root of the text's size.
+pub(crate) const MOST_BITS: u32 = 14;
+/// Training takes time in proportion to the dictionary, so it is usually at most this many times the root of the text's size.
 const TOKENS_PER_ROOT_BYTE: usize = 4;
 /// A sample has about this many codes for each token of the dictionary.
 const SAMPLE_CODES_PER_TOKEN: f32 = 20.0;
@@ -23,6 +23,8 @@ const LEAST_ROUNDS: usize = 6;
 const SETTLING_ROUNDS: usize = 2;
 /// Pairs overlap each other and the tokens that they replace, so they promise this much more than they save.
 const OVERSTATEMENT: f32 = 1.3;
+/// Past the usual width, one more bit must promise this many times its cost.
+const LARGE_SAVING: f32 = 1.65;
 
 /// A token with the bytes that it is expected to save over the whole text.
 type Candidate = (f32, Token);
@@ -93,10 +95,16 @@ fn split_best(candidates: &mut [Candidate], count: usize) -> (&mut [Candidate], 
     candidates.split_at_mut(count.min(candidates.len()))
 }
 
-/// Learns the tokens that make `text` smallest, dictionary included.
-pub(crate) fn train(text: &Strings) -> Matcher {
+/// The widest codes that are ordinarily worth the time to train for.
+pub(crate) fn usual_bits(text: &Strings) -> u32 {
+    (TOKENS_PER_ROOT_BYTE * text.span().len().isqrt()).max(1).ilog2().clamp(LEAST_BITS, MOST_BITS)
+}
+
+/// Learns the tokens that make `text` smallest, dictionary included, and whether wider codes would have paid.
+pub(crate) fn train(text: &Strings, most_bits: u32) -> (Matcher, bool) {
+    let usual_bits = usual_bits(text);
     let text_bytes = text.span().len();
-    let most_bits = (TOKENS_PER_ROOT_BYTE * text_bytes.isqrt()).max(1).ilog2().clamp(LEAST_BITS, MOST_BITS);
+
     // Single bytes above any in the text sort last, so their codes need not fit the width.
     let singles = usize::from(largest(&text.heap()[text.span()])) + 1;
     let room = |bits: u32| (1 << bits) - singles;
@@ -108,7 +116,7 @@ pub(crate) fn train(text: &Strings) -> Matcher {
             .sum()
     };
 
-    let mut matcher = Matcher::new([]);
+    let (mut matcher, mut wider_pays) = (Matcher::new([]), false);
     let (mut bits, mut bytes_per_code, mut round, mut settled) = (LEAST_BITS, 1.0, 0, 0);
     loop {
         let is_last = settled >= SETTLING_ROUNDS && round >= LEAST_ROUNDS;
@@ -125,16 +133,16 @@ pub(crate) fn train(text: &Strings) -> Matcher {
             room(bits - u32::from(saved_by_bit(&mut candidates, bits) < cost_of_bit))
         } else {
             if round >= WARM_UP_ROUNDS {
-                let widen =
-                    bits < most_bits && saved_by_bit(&mut candidates, bits + 1) > OVERSTATEMENT * cost_of_bit;
-                if widen { bits += 1 } else { settled += 1 }
+                let margin = if bits < usual_bits { OVERSTATEMENT } else { LARGE_SAVING };
+                wider_pays = saved_by_bit(&mut candidates, bits + 1) > margin * cost_of_bit;
+                if wider_pays && bits < most_bits { bits += 1 } else { settled += 1 }
             }
             // Some of these will turn out to be of no use next to the others.
             room(bits) * 7 / 5
         };
         matcher = Matcher::new(split_best(&mut candidates, keep).0.iter().map(|candidate| candidate.1));
         if is_last {
-            return matcher;
+            return (matcher, wider_pays);
         }
         round += 1;
     }

@@ -7,12 +7,20 @@ use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::stats::min_max;
 use vortex_array::{Array, DType, Kind, Result, Strings, ensure};
 
-use crate::sample;
+use crate::{CODE_OFFSETS, CODES, LENGTHS, MAX_TOKEN_LEN, sample};
 
 /// A table is kept until a chunk takes this many times the codes per byte that its own chunk took.
 const DRIFT: f64 = 1.05;
 /// The best table size follows the text's, so a table is not kept for text this many times larger or smaller.
 const SIZE_DRIFT: usize = 4;
+/// Bytes that need more bits of code than this are left as they are.
+const MOST_BITS_PER_BYTE: f64 = 7.6;
+/// Code offsets are cut into about this many pieces: each costs time whenever the node is read.
+const MOST_PIECES: usize = 16;
+/// About what the nodes of one piece take in a file.
+const PIECE_BYTES: usize = 160;
+/// The cascade's slot for the pieces.
+const OFFSET_PIECES: usize = 3;
 
 /// Rows as codes.
 pub struct Coded {
@@ -35,6 +43,12 @@ pub trait Coder: Sized + Send + Sync + 'static {
 
     /// Learns a table from `text`.
     fn train(text: &Strings) -> Self;
+
+    /// For an estimate: a table that is much cheaper to learn than [`Self::train`]'s, and what share of its
+    /// codes' size the real one is expected to need.
+    fn sketch(_text: &Strings) -> Option<(Self, f64)> {
+        None
+    }
 
     /// The bytes that the table takes in a file.
     fn table_bytes(&self) -> usize;
@@ -90,14 +104,22 @@ impl Fit {
         })
     }
 
+    /// Whether the codes are enough smaller than the text to be worth decoding.
+    fn pays(self) -> bool {
+        self.codes_per_byte * self.code_bits as f64 <= MOST_BITS_PER_BYTE
+    }
+
     /// The bytes of the three children, once bit-packed.
     fn packed_bytes(self, text: &Strings) -> usize {
         let codes = (self.codes_per_byte * self.text_bytes as f64) as usize;
         let (shortest, longest) = min_max(&text.lengths()).unwrap_or_default();
-        (codes * self.code_bits + text.len() * (bits_for(codes) + bits_for((longest - shortest) as usize)))
-            / 8
+        let offset_bits = bits_for(codes / text.len().div_ceil(piece_rows(text.len())).max(1));
+        (codes * self.code_bits + text.len() * (offset_bits + bits_for((longest - shortest) as usize))) / 8
     }
 }
+
+/// A table with how it did on its own chunk, and how it does on this one.
+type Trained<C> = (Arc<(C, Fit)>, Fit);
 
 /// The [`Scheme`] that compresses strings with a `C`, which it keeps for as long as it suits the column.
 pub struct TokenScheme<C>(PhantomData<C>);
@@ -115,22 +137,47 @@ impl<C: Coder> TokenScheme<C> {
         Ok(text.filter(|text| text.span().len() >= C::LEAST_TEXT_BYTES))
     }
 
-    /// The column's table if it still suits, or else a new one, and how it does on `text`.
-    fn trained(text: &Strings, cascade: &mut dyn Cascade) -> Result<(Arc<(C, Fit)>, Fit)> {
-        if let Some(kept) = cascade.memory().clone().and_then(|memory| memory.downcast::<(C, Fit)>().ok())
-            && (kept.1.text_bytes / SIZE_DRIFT..kept.1.text_bytes.saturating_mul(SIZE_DRIFT))
-                .contains(&text.span().len())
-            && let fit = Fit::measure(&kept.0, text)?
-            && fit.codes_per_byte <= DRIFT * kept.1.codes_per_byte
-        {
-            return Ok((kept, fit));
-        }
+    /// The column's table, if it still suits `text`, and how it does on it.
+    fn kept(text: &Strings, cascade: &mut dyn Cascade) -> Result<Option<Trained<C>>> {
+        let kept = cascade.memory().clone().and_then(|memory| memory.downcast::<(C, Fit)>().ok());
+        let alike =
+            |size: usize| (size / SIZE_DRIFT..size.saturating_mul(SIZE_DRIFT)).contains(&text.span().len());
+        let Some(kept) = kept.filter(|kept| alike(kept.1.text_bytes)) else { return Ok(None) };
+        let fit = Fit::measure(&kept.0, text)?;
+        Ok((fit.codes_per_byte <= DRIFT * kept.1.codes_per_byte).then_some((kept, fit)))
+    }
+
+    /// A new table for the column.
+    fn train(text: &Strings, cascade: &mut dyn Cascade) -> Result<Trained<C>> {
         let coder = C::train(text);
         let fit = Fit::measure(&coder, text)?;
         let trained = Arc::new((coder, fit));
         *cascade.memory() = Some(trained.clone());
         Ok((trained, fit))
     }
+}
+
+/// Compresses code offsets. Where the cascade can only pack them at the width of the last, it gets them in
+/// pieces, which each span less.
+fn compress_offsets(offsets: &Array, cascade: &mut dyn Cascade) -> Result<Array> {
+    let whole = cascade.compress(CODE_OFFSETS, offsets, &["dictionary"])?;
+    let (rows, piece_rows) = (offsets.len() - 1, piece_rows(offsets.len() - 1));
+    let count = rows.div_ceil(piece_rows);
+    let bits = bits_for(offsets.index_at(rows)? / count.max(1));
+    if rows * bits / 8 + count * PIECE_BYTES >= whole.nbytes() {
+        return Ok(whole);
+    }
+    let piece = |start| {
+        let piece = offsets.slice(start..offsets.len().min(start + piece_rows))?;
+        cascade.compress(OFFSET_PIECES, &piece, &["dictionary"])
+    };
+    let pieces = (0..offsets.len()).step_by(piece_rows).map(piece).collect::<Result<_>>()?;
+    let pieces = Array::chunked(offsets.dtype(), pieces)?;
+    Ok(if pieces.nbytes() + count * PIECE_BYTES < whole.nbytes() { pieces } else { whole })
+}
+
+fn piece_rows(rows: usize) -> usize {
+    (rows / MOST_PIECES).next_multiple_of(1024).max(2048)
 }
 
 impl<C: Coder> Scheme for TokenScheme<C> {
@@ -144,26 +191,53 @@ impl<C: Coder> Scheme for TokenScheme<C> {
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
         let Some(text) = Self::text(input)? else { return Ok(Estimate::Skip) };
-        let (trained, fit) = Self::trained(&text, cascade)?;
+        let ideal =
+            Fit { codes_per_byte: 1.0 / MAX_TOKEN_LEN as f64, code_bits: 8, text_bytes: text.span().len() };
+        if !cascade.is_compact() && ideal.packed_bytes(&text) >= cascade.best_bytes() {
+            return Ok(Estimate::Skip);
+        }
+        let (trained, fit) = match Self::kept(&text, cascade)? {
+            Some(kept) => kept,
+            None if !cascade.is_compact()
+                && let Some((sketch, gain)) = C::sketch(&text) =>
+            {
+                let fit = Fit::measure(&sketch, &text)?;
+                let fit = Fit { codes_per_byte: gain * fit.codes_per_byte, ..fit };
+                let bytes = sketch.table_bytes() + fit.packed_bytes(&text);
+                return Ok(if fit.pays() { Estimate::Bytes(bytes) } else { Estimate::Skip });
+            }
+            None => Self::train(&text, cascade)?,
+        };
+        if !fit.pays() {
+            return Ok(Estimate::Skip);
+        }
         let mut bytes = trained.0.table_bytes();
         if !cascade.is_compact() {
             return Ok(Estimate::Bytes(bytes + fit.packed_bytes(&text)));
         }
         // Entropy coders follow no formula.
         for (slot, child) in children(&trained.0, &text)?.iter().enumerate() {
-            bytes +=
-                if slot > 0 || C::CASCADES_CODES { cascade.estimate(child, &[])? } else { child.nbytes() };
+            bytes += if slot > 0 || C::CASCADES_CODES {
+                cascade.estimate(child, &["dictionary"])?
+            } else {
+                child.nbytes()
+            };
         }
         Ok(Estimate::Bytes(bytes))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
         let Some(text) = Self::text(input)? else { return Ok(None) };
-        let (trained, _) = Self::trained(&text, cascade)?;
-        let mut children = children(&trained.0, &text)?;
-        for (slot, child) in children.iter_mut().enumerate().skip(usize::from(!C::CASCADES_CODES)) {
-            *child = cascade.compress(slot, child, &[])?;
+        let (trained, fit) = Self::kept(&text, cascade)?.map_or_else(|| Self::train(&text, cascade), Ok)?;
+        if !fit.pays() {
+            return Ok(None);
         }
+        let mut children = children(&trained.0, &text)?;
+        if C::CASCADES_CODES {
+            children[CODES] = cascade.compress(CODES, &children[CODES], &["dictionary"])?;
+        }
+        children[CODE_OFFSETS] = compress_offsets(&children[CODE_OFFSETS], cascade)?;
+        children[LENGTHS] = cascade.compress(LENGTHS, &children[LENGTHS], &[])?;
         trained.0.assemble(input.dtype(), children).map(Some)
     }
 }

@@ -5,10 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
+use vortex_array::scheme::{Cascade, Input, Memory};
 use vortex_array::wire::ArrayReader;
 use vortex_array::{
-    Array, BooleanBuffer, Buffer, ByteSource, DType, Error, Kind, Predicate, Registry, Result, conformance,
+    Array, BooleanBuffer, Buffer, ByteSource, DType, Editions, Error, Kind, Predicate, Registry, Result,
+    conformance,
 };
+use vortex_btrblocks::Compressor;
 
 const ENCODERS: [fn(&Array) -> Result<Array>; 2] = [vortex_fsst::encode, vortex_onpair::encode];
 
@@ -174,5 +177,75 @@ fn lengths_that_disagree_with_the_codes_are_an_error() {
                 .unwrap();
             assert!(matches!(read.strings(), Err(Error::Corrupt(_))));
         }
+    }
+}
+
+#[test]
+fn the_compressor_picks_what_suits_the_strings() {
+    let (mut registry, mut random) = (registry(), Rng::with_seed(5));
+    vortex_fastlanes::register(&mut registry);
+    let compressor = Compressor::new(&registry, registry.all_editions().unwrap(), false);
+    let cases = [
+        ("fsst", text(400, 2..6)),
+        ("fsst", array(Kind::Utf8, (0..3000).map(|_| format!("{:032x}", random.u128(..))))),
+        ("dict", array(Kind::Utf8, (0..9000).map(|_| ["standard", "express", "freight"][random.usize(..3)]))),
+        ("varbin", array(Kind::Binary, (0..3000).map(|_| random.u128(..).to_le_bytes()))),
+        ("onpair", text(9000, 3..7)),
+    ];
+    for (expected, plain) in cases {
+        let compressed = compressor.compress(&plain).unwrap();
+        assert_eq!(compressed.encoding().name(), expected, "{}", compressed.tree());
+        conformance::assert_same(&compressed, &plain);
+    }
+
+    let plain = text(9000, 3..7);
+    let compressed =
+        Compressor::new(&registry, registry.editions(&["core"]).unwrap(), false).compress(&plain).unwrap();
+    assert_eq!(compressed.child(vortex_tokens::CODE_OFFSETS).encoding().name(), "chunked");
+    conformance::check_operations(&compressed, &plain, 0);
+}
+
+/// A cascade that only remembers.
+struct Remembering(Editions, Memory);
+
+impl Cascade for Remembering {
+    fn editions(&self) -> &Editions {
+        &self.0
+    }
+
+    fn is_compact(&self) -> bool {
+        false
+    }
+
+    fn compress(&mut self, _: usize, child: &Array, _: &[&str]) -> Result<Array> {
+        Ok(child.clone())
+    }
+
+    fn compress_with(&mut self, _: usize, child: &Input, _: &str) -> Result<Array> {
+        child.array()
+    }
+
+    fn estimate(&mut self, child: &Array, _: &[&str]) -> Result<usize> {
+        Ok(child.nbytes())
+    }
+
+    fn memory(&mut self) -> &mut Memory {
+        &mut self.1
+    }
+}
+
+#[test]
+fn a_table_is_kept_until_the_text_changes() {
+    let (registry, words) = (registry(), text(24_000, 3..7));
+    let numbers = array(Kind::Utf8, (0..12_000u64).map(|row| format!("{0}-{0}", row * row * row)));
+    let chunks = [words.slice(0..12_000).unwrap(), words.slice(12_000..24_000).unwrap(), numbers];
+    for scheme in registry.schemes() {
+        let mut cascade = Remembering(registry.all_editions().unwrap(), None);
+        let [first, alike, different] = chunks.each_ref().map(|chunk| {
+            let compressed = scheme.compress(&Input::new(chunk).unwrap(), &mut cascade).unwrap().unwrap();
+            conformance::assert_same(&compressed, chunk);
+            compressed.buffer(0).read_all().unwrap().to_vec()
+        });
+        assert!(first == alike && first != different, "{}", scheme.name());
     }
 }

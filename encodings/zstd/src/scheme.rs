@@ -8,7 +8,7 @@ use zstd::bulk::Compressor;
 
 use crate::array::{Frame, LENGTH_BYTES, Metadata, Zstd, can_hold, is_readable};
 
-const LEVEL: i32 = 5;
+const LEVEL: i32 = 6;
 /// A frame ends with the value that brings it to this size. A point read decompresses one frame.
 const FRAME_BYTES: usize = 512 << 10;
 /// Less than this does not repay a frame's header and entropy tables.
