@@ -5,8 +5,8 @@ use std::ops::Range;
 use vortex_array::efficiency::{Content, Parts, Reach, Tally};
 use vortex_array::wire::Varints;
 use vortex_array::{
-    Array, BooleanBuffer, Buffer, BufferMut, DType, Editions, Encoding, Int, Out, Predicate, Result, Rows,
-    Wire, WireNode, ensure, with_unsigned,
+    Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Int, Out, Predicate, Result, Rows, Wire,
+    WireNode, ensure, with_unsigned,
 };
 use vortex_fastlanes_kernels::{BLOCK, Word, packed_len};
 
@@ -41,7 +41,7 @@ impl BlockWidths {
 
     /// Calls `work` with the bytes and the width of each of `blocks`.
     fn for_each_block(this: &Array, blocks: Range<usize>, mut work: impl FnMut(&[u8], usize)) -> Result<()> {
-        let (starts, packed): (_, &Buffer) = (this.child(0), this.buffer(0));
+        let (starts, packed) = (this.child(0), this.buffer(0));
         let (base, starts) =
             (starts.index_at(0)?, starts.ints::<u64>(Rows::Range(blocks.start, blocks.end + 1))?);
         for ends in starts.windows(2) {

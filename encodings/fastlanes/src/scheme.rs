@@ -8,8 +8,8 @@ use vortex_patched::{Nulls, Patched};
 use crate::grid::{NODE_BYTES, bit_width};
 use crate::{BitPacked, FrameOfReference, bitpacked, frame};
 
-/// How many values are looked at to choose a width.
-const SAMPLE: usize = 2048;
+/// How many values are looked at to choose a width: a few, which settle it for evenly spread ones, then more.
+const SAMPLES: [usize; 2] = [128, 2048];
 
 pub(crate) struct PackScheme;
 
@@ -21,7 +21,7 @@ pub(crate) fn bounds(array: &Array) -> Result<(i128, i128)> {
 }
 
 /// The bytes of `len` integers of up to `width` bits, packed or plain, whichever is smaller.
-pub(crate) fn packed_or_plain(len: usize, width: usize, ptype: PType) -> usize {
+fn packed_or_plain(len: usize, width: usize, ptype: PType) -> usize {
     packed_len(len, width).min(len * ptype.width())
 }
 
@@ -34,10 +34,10 @@ struct Plan {
     bytes: usize,
 }
 
-/// How many of the input's distances above `reference` need each number of bits, judging by a sample.
-fn count_widths<T: Word + Int>(values: &[T], reference: i128) -> [usize; 65] {
+/// How many distances above `reference` need each number of bits, judging by about `sample` of them.
+fn count_widths<T: Word + Int>(values: &[T], reference: i128, sample: usize) -> [usize; 65] {
     // Each sampled row lies at another place within its stride, so that no period in the data is missed.
-    let (stride, reference) = ((values.len() / SAMPLE).max(1), T::wrap(reference));
+    let (stride, reference) = ((values.len() / sample).max(1), T::wrap(reference));
     let mut counts = [[0u32; 65]; 2];
     for (step, values) in values.chunks_exact(stride).enumerate() {
         let place = ((u64::from((step as u32).wrapping_mul(0x9E37_79B9)) * stride as u64) >> 32) as usize;
@@ -49,49 +49,52 @@ fn count_widths<T: Word + Int>(values: &[T], reference: i128) -> [usize; 65] {
 impl Plan {
     fn choose(input: &Input, editions: &Editions) -> Result<Option<Self>> {
         let (Some(ptype), Some((min, max))) = (input.ptype(), input.int_bounds()?) else { return Ok(None) };
-        let mut best = None::<Self>;
         // The reference's filters take packed distances to be never negative, even in a signed type.
-        let references = [(min > 0).then_some(0), (max - min <= ptype.bounds().1).then_some(min)];
-        for reference in references.into_iter().flatten() {
-            // Subtracting the least value can only help, so the plan without it matters only if they tie.
-            if reference != min && min >= (max - min + 1) * 2 {
-                continue;
-            }
-            let counts = with_unsigned!(ptype, T => count_widths::<T>(&input.values().values()?, reference));
-            let plan = Self::cheapest(input, ptype, reference, bit_width(max - reference), &counts, editions);
-            best = best.filter(|best| best.bytes <= plan.bytes).or(Some(plan));
+        if max - min > ptype.bounds().1 {
+            return Ok(None);
         }
-        Ok(best.filter(|plan| plan.bytes < input.len() * ptype.width()))
+        let mut best = Self::above(input, ptype, min, max, editions)?;
+        // A reference value is a node more, which a small one may not pay for.
+        if min > 0 && bit_width(max) == best.full_width {
+            best =
+                std::cmp::min_by_key(Self::above(input, ptype, 0, max, editions)?, best, |plan| plan.bytes);
+        }
+        Ok((best.bytes < input.len() * ptype.width()).then_some(best))
     }
 
-    fn cheapest(
-        input: &Input,
-        ptype: PType,
-        reference: i128,
-        full_width: usize,
-        counts: &[usize; 65],
-        editions: &Editions,
-    ) -> Self {
-        let (len, frame_bytes) = (input.len(), if reference == 0 { 0 } else { NODE_BYTES });
-        let mut best = Self {
+    /// The cheapest plan with this reference value.
+    fn above(input: &Input, ptype: PType, reference: i128, max: i128, editions: &Editions) -> Result<Self> {
+        let (len, full_width) = (input.len(), bit_width(max - reference));
+        let frame_bytes = if reference == 0 { 0 } else { NODE_BYTES };
+        let unpatched = Self {
             reference,
             width: full_width,
             full_width,
             bytes: frame_bytes + packed_len(len, full_width),
         };
-        // Patches slow every read, so they must save a thirty-second, and each pays half a byte besides.
-        let (mut to_beat, mut wider) = (best.bytes - best.bytes / 32, 0);
-        for width in (0..full_width).rev() {
-            wider += counts[width + 1];
-            let patches = wider.max(len / SAMPLE / 2).max(1);
-            let patch_bytes =
-                Patched::overhead(patches, len, editions) + packed_or_plain(patches, full_width, ptype);
-            let bytes = frame_bytes + packed_len(len, width) + patch_bytes;
-            if bytes + patches / 2 < to_beat {
-                (to_beat, best) = (bytes + patches / 2, Self { width, bytes, ..best });
+        let mut best = unpatched;
+        for sample in SAMPLES {
+            let counts =
+                with_unsigned!(ptype, T => count_widths::<T>(&input.values().values()?, reference, sample));
+            // Patches slow every read, so they must save a thirty-second, and each pays half a byte besides.
+            let (mut to_beat, mut wider) = (unpatched.bytes - unpatched.bytes / 32, 0);
+            best = unpatched;
+            for width in (0..full_width).rev() {
+                wider += counts[width + 1];
+                let patches = wider.max(len / sample / 2).max(1);
+                let patch_bytes =
+                    Patched::overhead(patches, len, editions) + packed_or_plain(patches, full_width, ptype);
+                let bytes = frame_bytes + packed_len(len, width) + patch_bytes;
+                if bytes + patches / 2 < to_beat {
+                    (to_beat, best) = (bytes + patches / 2, Self { width, bytes, ..best });
+                }
+            }
+            let is_clear = best.width == full_width && counts[full_width] > len / 8;
+            if is_clear || len < 2 * sample {
+                break;
             }
         }
-        best
+        Ok(best)
     }
 
     /// The rows that do not fit, and their distances above the reference.

@@ -104,11 +104,10 @@ pub(crate) fn decode_fixed<T: Pod>(patched: &Patched, rows: Rows, out: &mut [T])
             None => inner.decode(rows, out.into()),
         };
     }
-    inner.decode(rows, (&mut *out).into())?;
     with_hits(patched, rows, |hits| {
         let mut decoded;
         let values = match hits.patches {
-            patches if patches.is_empty() => return Ok(()),
+            patches if patches.is_empty() => return inner.decode(rows, out.into()),
             // A scan will want every value, and they are cheaper to decode together.
             Rows::Range(start, end) if rows.len() >= CHUNK && patched.table.loaded().is_some() => {
                 patched.table.values::<T>(start..end)?
@@ -119,6 +118,10 @@ pub(crate) fn decode_fixed<T: Pod>(patched: &Patched, rows: Rows, out: &mut [T])
                 &decoded
             }
         };
+        // Reading the ends now fetches them from memory while the inner array decodes.
+        let last = values.len() - 1;
+        std::hint::black_box((hits.shifted[0], hits.shifted[last], values[0], values[last]));
+        inner.decode(rows, (&mut *out).into())?;
         hits.positions().zip(values).for_each(|(position, &value)| out[position] = value);
         Ok(())
     })
