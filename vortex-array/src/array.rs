@@ -25,6 +25,12 @@ pub trait Encoding: Any + fmt::Debug + Send + Sync {
     /// Writes `rows` to `out`. Unless the type is nested, there are at most [`crate::BLOCK_ROWS`].
     fn decode(&self, this: &Array, rows: Rows, out: Out) -> Result<()>;
 
+    /// Whether `decode` takes a range of fixed-width rows of any length, because it makes one pass over its
+    /// output and so gains nothing from short blocks.
+    fn takes_long_ranges(&self) -> bool {
+        false
+    }
+
     /// Which of `rows` (any number) are not null; `None` if all. Asked only of nullable types.
     /// By default nulls are those of the first child. A validity child on the wire is not the encoding's
     /// concern: see [`crate::WireNode::masked`] and [`Wire::validity_slot`].

@@ -39,7 +39,8 @@ impl Array {
     }
 
     fn decode_blocks(&self, rows: Rows, mut out: Out) -> Result<()> {
-        if matches!(out, Out::Nested(_)) {
+        let is_fixed_range = matches!((rows, &out), (Rows::Range(..), Out::Fixed(_)));
+        if matches!(out, Out::Nested(_)) || is_fixed_range && self.encoding().takes_long_ranges() {
             return self.encoding().decode(self, rows, out);
         }
         rows.blocks().try_for_each(|block| {

@@ -112,6 +112,10 @@ impl Encoding for BitPacked {
         with_unsigned!(this.dtype(), T => self.decode_onto::<T>(this, rows, 0, out.fixed()?))
     }
 
+    fn takes_long_ranges(&self) -> bool {
+        true
+    }
+
     fn test(&self, this: &Array, predicate: &Predicate, rows: Rows) -> Result<Option<BooleanBuffer>> {
         let &Predicate::Int(low, high) = predicate else { return Ok(None) };
         if let Some(answer) = same_for_all(this.dtype(), self.width, low, high) {

@@ -232,6 +232,10 @@ impl Encoding for Patched {
         }
     }
 
+    fn takes_long_ranges(&self) -> bool {
+        true
+    }
+
     fn validity(&self, this: &Array, rows: Rows) -> Result<Option<BooleanBuffer>> {
         if self.nulls == Nulls::FromInner {
             return this.child(Self::INNER).validity(rows);

@@ -50,53 +50,61 @@ pub(crate) fn with_hits<R>(patched: &Patched, rows: Rows, work: impl FnOnce(Hits
             }
         }
         Rows::Indices(rows) => {
-            found = Found::search(patched, whole.map(|whole| whole.view(origin)), rows)?;
-            Hits { shifted: &found.positions, base: 0, patches: Rows::Indices(&found.patches) }
+            found = search(patched, whole.map(|whole| whole.view(origin)), rows)?;
+            Hits { shifted: &found.0, base: 0, patches: Rows::Indices(&found.1) }
         }
     })
 }
 
-#[derive(Default)]
-struct Found {
-    positions: BufferMut<u32>,
-    patches: BufferMut<usize>,
-}
-
-impl Found {
-    /// Searches `whole` for each row, or else loads each row's chunk.
-    fn search(patched: &Patched, whole: Option<PatchView>, rows: &[usize]) -> Result<Self> {
-        let (Patched { table, origin, .. }, mut found) = (patched, Self::default());
-        match whole {
-            Some(view) => dispatch!(Level::new(), simd => for (position, &row) in rows.iter().enumerate() {
-                if let Some(patch) = view.search_with(simd, row) {
-                    found.push(position, patch, rows.len());
-                }
-            }),
-            None => {
-                for (position, &row) in rows.iter().enumerate() {
-                    if let Some(patch) =
-                        table.window(origin + row..origin + row + 1)?.view(*origin).search(row)
-                    {
-                        found.push(position, patch, rows.len());
-                    }
-                }
+/// The positions of the patched `rows`, and their patches. Searches `whole`, or else loads each row's chunk.
+fn search(
+    patched: &Patched,
+    whole: Option<PatchView>,
+    rows: &[usize],
+) -> Result<(BufferMut<u32>, BufferMut<usize>)> {
+    let Patched { table, origin, .. } = patched;
+    let (mut positions, mut patches) = (BufferMut::scratch(rows.len()), BufferMut::scratch(rows.len()));
+    let (position_slots, patch_slots) = (&mut positions[..rows.len()], &mut patches[..rows.len()]);
+    let mut count = 0;
+    let mut record = |position: usize, found: Option<usize>| {
+        if let Some(patch) = found {
+            (position_slots[count], patch_slots[count]) = (position as u32, patch);
+            count += 1;
+        }
+    };
+    match whole {
+        Some(view) => dispatch!(Level::new(), simd => {
+            // A copy of its own, which the stores cannot alias, stays in registers.
+            let view = { view };
+            for (position, &row) in rows.iter().enumerate() {
+                record(position, view.search_with(simd, row));
+            }
+        }),
+        None => {
+            for (position, &row) in rows.iter().enumerate() {
+                record(position, table.window(origin + row..origin + row + 1)?.view(*origin).search(row));
             }
         }
-        Ok(found)
     }
-
-    #[inline(never)]
-    fn push(&mut self, position: usize, patch: usize, rows: usize) {
-        if self.positions.is_empty() {
-            self.positions.reserve(rows / 4);
-            self.patches.reserve(rows / 4);
-        }
-        self.positions.push(position as u32);
-        self.patches.push(patch);
-    }
+    positions.truncate(count);
+    patches.truncate(count);
+    Ok((positions, patches))
 }
 
 pub(crate) fn decode_fixed<T: Pod>(patched: &Patched, rows: Rows, out: &mut [T]) -> Result<()> {
+    /// Rows are patched while this much output is still in the cache.
+    const STRETCH_BYTES: usize = 128 << 10;
+    let stretch = STRETCH_BYTES / size_of::<T>();
+    if out.len() <= stretch {
+        return decode_stretch(patched, rows, out);
+    }
+    (0..)
+        .step_by(stretch)
+        .zip(out.chunks_mut(stretch))
+        .try_for_each(|(start, out)| decode_stretch(patched, rows.part(start..start + out.len()), out))
+}
+
+fn decode_stretch<T: Pod>(patched: &Patched, rows: Rows, out: &mut [T]) -> Result<()> {
     let [inner, _, values, _] = patched.children();
     if let (Rows::Indices(&[row]), Some(whole)) = (rows, patched.table.loaded()) {
         return match whole.view(patched.origin).search(row) {
@@ -118,9 +126,6 @@ pub(crate) fn decode_fixed<T: Pod>(patched: &Patched, rows: Rows, out: &mut [T])
                 &decoded
             }
         };
-        // Reading the ends now fetches them from memory while the inner array decodes.
-        let last = values.len() - 1;
-        std::hint::black_box((hits.shifted[0], hits.shifted[last], values[0], values[last]));
         inner.decode(rows, (&mut *out).into())?;
         hits.positions().zip(values).for_each(|(position, &value)| out[position] = value);
         Ok(())

@@ -73,7 +73,8 @@ fn a_point_read_fetches_one_chunk_of_the_patches() -> Result<()> {
         assert_eq!(*read.slice(10_239..10_242)?.values::<u32>()?, [0, 10_240, 0]);
         let fetched = source.1.load(Ordering::Relaxed);
         assert!(fetched < bytes.len() / 20, "{fetched} of {} bytes", bytes.len());
-        assert_same(&read, &array);
+        let expected = (0..300_000u32).map(|row| if row % 10 == 0 { row } else { 0 });
+        assert!(read.values::<u32>()?.iter().copied().eq(expected));
     }
     Ok(())
 }
