@@ -158,15 +158,16 @@ impl Array {
 
 /// Whether each value differs from the one before.
 fn changed_bits<T: Copy + Eq>(values: &[T]) -> BooleanBuffer {
-    let mut changes = arrow_buffer::BooleanBufferBuilder::new(values.len());
-    changes.append_n(values.len().min(1), false);
-    let later = values.get(1..).unwrap_or_default();
-    vectorized!(for (earlier, later) in values.chunks(64).zip(later.chunks(64)) {
-        let pairs = earlier.iter().zip(later).enumerate();
-        changes
-            .append_word(pairs.fold(0, |word, (bit, (a, b))| word | u64::from(a != b) << bit), later.len());
-    });
-    changes.build()
+    // A word of zeros comes first, and its last bit stands for the first row.
+    let (mut words, later) = (crate::BufferMut::filled(0u64, 1), values.get(1..).unwrap_or_default());
+    let slots = words.grow(later.len().div_ceil(64));
+    vectorized!(
+        for (slot, (earlier, later)) in slots.iter_mut().zip(values.chunks(64).zip(later.chunks(64))) {
+            let pairs = earlier.iter().zip(later).enumerate();
+            *slot = pairs.fold(0, |word, (bit, (a, b))| word | u64::from(a != b) << bit);
+        }
+    );
+    BooleanBuffer::new(words.freeze().into_arrow(), 63, values.len())
 }
 
 /// Most decimals fit 64 bits, where the comparison vectorizes.

@@ -12,6 +12,8 @@ use crate::intern::{Interned, intern};
 
 /// Strings are sorted up to this many; sorted values turn a range of values into a range of codes.
 const MAX_SORTED_STRINGS: usize = 1024;
+/// Floats are sorted up to this many. Unlike integers, they compress no better in order.
+const MAX_SORTED_FLOATS: usize = 8192;
 
 /// Rows as codes into their distinct values. A null, if there is one, is the last value.
 pub(crate) struct Coded {
@@ -56,11 +58,15 @@ impl Coded {
 fn sorted_order(values: &Array) -> Result<Option<Vec<usize>>> {
     let mut order: Vec<_> = (0..values.len()).collect();
     match (values.dtype().ptype(), values.dtype().physical()) {
-        (Some(ptype), _) => {
+        (Some(ptype), _) if ptype.is_int() || values.len() <= MAX_SORTED_FLOATS => {
             // As signed integers, the bits of negative floats run backwards.
             let keys = with_int!(ptype, T => values.values::<T>()?.iter().map(|&bits| bits.into()).collect::<Vec<i128>>());
             let sign = if ptype.is_int() { i128::MAX } else { 1 << (8 * ptype.width() - 1) };
-            order.sort_unstable_by_key(|&at| if keys[at] >= sign { sign - 1 - keys[at] } else { keys[at] });
+            // Each position rides in the low bits of its key, so that the sort compares in place.
+            let keys = keys.into_iter().map(|key| if key >= sign { sign - 1 - key } else { key });
+            let mut keyed: Vec<i128> = keys.zip(0..).map(|(key, at)| key << 32 | at).collect();
+            keyed.sort_unstable();
+            order = keyed.into_iter().map(|keyed| keyed as u32 as usize).collect();
         }
         (_, Physical::Bytes) if values.len() <= MAX_SORTED_STRINGS => {
             let strings = values.strings()?;
@@ -73,7 +79,15 @@ fn sorted_order(values: &Array) -> Result<Option<Vec<usize>>> {
 
 /// Whether a sample suggests few enough distinct values to be worth counting them all.
 fn is_promising(input: &Input) -> Result<bool> {
-    if !matches!(input.dtype().kind(), Kind::Primitive(_) | Kind::Utf8 | Kind::Binary) {
+    let suits = match input.dtype().kind() {
+        Kind::Primitive(_) | Kind::Utf8 | Kind::Binary => true,
+        // Decimals that fit 64 bits become integers first.
+        Kind::Decimal(..) => [&input.stats()?.min, &input.stats()?.max]
+            .iter()
+            .any(|bound| bound.as_ref().and_then(|bound| i64::try_from(bound.as_int()?).ok()).is_none()),
+        _ => false,
+    };
+    if !suits {
         return Ok(false);
     }
     let sample = input.sample()?;

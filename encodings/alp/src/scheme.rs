@@ -12,7 +12,7 @@ use crate::split::Split;
 use crate::{Alp, AlpRd, alp, rd};
 
 /// Scaling changes nothing about repeats, which are better found in the floats themselves.
-const NOT_FOR_INTS: &[&str] = &["dict", "runend", "rle", "sparse"];
+const NOT_FOR_INTS: &[&str] = &["dictionary", "runend", "rle", "sparse"];
 
 pub(crate) struct AlpScheme;
 
@@ -94,7 +94,7 @@ impl Scheme for AlpRdScheme {
             return Ok(None);
         }
         let ((split, left, right), editions) = (AlpRd::cut(input)?, cascade.editions().clone());
-        let codes = rd::left_parts(cascade.compress(0, &left.fitted, &["dict"])?, &split.dictionary);
+        let codes = rd::left_parts(cascade.compress(0, &left.fitted, &["dictionary"])?, &split.dictionary);
         let right = cascade.compress(1, &right, NOT_FOR_INTS)?;
         // The wire form takes the exceptions plain.
         let compress = &mut |slot: usize, child: &Array| match slot {

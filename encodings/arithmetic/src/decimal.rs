@@ -99,8 +99,8 @@ pub(crate) fn read_widen(node: &WireNode) -> Result<Array> {
 
 pub(crate) struct DecimalScheme;
 
-/// The narrowest integer type that holds the input's digits, if they are decimals and one does.
-fn digit_type(input: &Input, editions: &Editions) -> Result<Option<PType>> {
+/// What an integer type must hold to stand for the input, if that is decimals and 64 bits are enough.
+fn digit_bounds(input: &Input, editions: &Editions) -> Result<Option<(i128, i128)>> {
     let Kind::Decimal(precision, _) = *input.dtype().kind() else { return Ok(None) };
     let stats = input.stats()?;
     let [Some(min), Some(max)] =
@@ -111,7 +111,7 @@ fn digit_type(input: &Input, editions: &Editions) -> Result<Option<PType>> {
     // The first reader wants a type that holds every value of the precision.
     let reach = if editions.oldest_reader() <= 36 { 10i128.saturating_pow(precision.into()) - 1 } else { 0 };
     let (min, max) = (min.min(-reach), max.max(reach));
-    Ok((i64::try_from(min).is_ok() && i64::try_from(max).is_ok()).then(|| PType::I64.narrowest(min, max)))
+    Ok((i64::try_from(min).is_ok() && i64::try_from(max).is_ok()).then_some((min, max)))
 }
 
 fn low_words<T: Int, const WORDS: usize>(words: &[u64]) -> BufferMut<T> {
@@ -141,12 +141,16 @@ impl Scheme for DecimalScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-        let Some(ptype) = digit_type(input, cascade.editions())? else { return Ok(Estimate::Skip) };
-        cascade.estimate(&digits(input.values(), ptype)?, &[]).map(Estimate::Bytes)
+        // What suits the decimals suits their digits as well, so this has only to beat staying plain: a search
+        // among the schemes for the digits would be repeated when they are compressed.
+        let bits =
+            digit_bounds(input, cascade.editions())?.map(|(min, max)| (max - min).max(1).ilog2() as usize);
+        Ok(bits.map_or(Estimate::Skip, |bits| Estimate::Bytes(input.len() * bits / 8)))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
-        let Some(ptype) = digit_type(input, cascade.editions())? else { return Ok(None) };
+        let Some((min, max)) = digit_bounds(input, cascade.editions())? else { return Ok(None) };
+        let ptype = PType::I64.narrowest(min, max);
         Widen::try_new(input.dtype(), cascade.compress(0, &digits(input.values(), ptype)?, &[])?).map(Some)
     }
 }

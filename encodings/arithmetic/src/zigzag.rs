@@ -84,7 +84,7 @@ pub(crate) fn read(node: &WireNode) -> Result<Array> {
 }
 
 /// Folding changes nothing about repeats, which are better found before it.
-const NOT_FOR_FOLDED: &[&str] = &["dict", "runend", "rle", "sparse"];
+const NOT_FOR_FOLDED: &[&str] = &["dictionary", "runend", "rle", "sparse"];
 
 /// Beats a frame of reference when a few values lie far below the rest, since those can then be patches.
 pub(crate) struct ZigZagScheme;

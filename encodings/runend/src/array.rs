@@ -133,7 +133,16 @@ impl Encoding for RunEnd {
         }
         let ends = this.child(0);
         let fields = [(1, ends.dtype().int_ptype()? as u64), (2, ends.len() as u64), (3, self.offset as u64)];
-        Ok(Some(Wire::new(crate::ID).varints(&fields).children(this.children())))
+        let wire = Wire::new(crate::ID).varints(&fields).children(this.children());
+        if editions.allows_array("vortex.masked") {
+            return Ok(Some(wire));
+        }
+        // Nulls from above can then only become runs of their own.
+        let (this, editions) = (this.clone(), editions.clone());
+        Ok(Some(wire.on_mask(move |_, mask| {
+            let runs = Self::encode(&this.mask(mask)?)?;
+            runs.encoding().write(&runs, &editions)
+        })))
     }
 
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {

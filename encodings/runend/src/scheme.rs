@@ -6,17 +6,17 @@ use vortex_array::{Array, BufferMut, DType, Editions, Kind, PType, Result, set_r
 use crate::RunEnd;
 
 /// Ends never repeat.
-const NOT_FOR_ENDS: &[&str] = &["dict", "sparse", "rle"];
+const NOT_FOR_ENDS: &[&str] = &["dictionary", "sparse", "rle"];
 /// Neighbouring values differ.
 const NOT_FOR_VALUES: &[&str] = &["rle"];
 
 pub(crate) struct RunEndScheme;
 
-/// Whether the editions' oldest reader can expand runs of this type.
+/// Whether the editions' oldest reader can expand runs of this type. Decimals get runs beneath their digits.
 pub(crate) fn is_readable(dtype: &DType, editions: &Editions) -> bool {
     match dtype.kind() {
         Kind::Bool | Kind::Primitive(_) => true,
-        Kind::Utf8 | Kind::Binary | Kind::Decimal(..) => editions.oldest_reader() >= 84,
+        Kind::Utf8 | Kind::Binary => editions.oldest_reader() >= 84,
         _ => false,
     }
 }

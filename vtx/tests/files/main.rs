@@ -3,6 +3,7 @@
 mod compatibility;
 mod corruption;
 mod filters;
+mod numbers;
 mod pitfalls;
 mod tables;
 mod writes;

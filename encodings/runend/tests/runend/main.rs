@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use vortex_array::arrays::Widen;
-use vortex_array::conformance::{assert_same, check};
+use vortex_array::conformance::{assert_same, check, check_wire, serialize};
 use vortex_array::{Array, BooleanBuffer, DType, Encoding, Out, Registry, Result, Rows, Scalar, Values};
 use vortex_runend::RunEnd;
 
@@ -55,6 +55,16 @@ fn every_row_is_found_among_skewed_runs() {
     for row in (0..runs.len()).filter(|row| row % 499 == 0 || matches!(runs[*row] % 1024, 1 | 1023)) {
         assert_eq!(encoded.index_at(row).unwrap(), runs[row]);
     }
+}
+
+#[test]
+fn a_mask_becomes_runs_in_an_edition_without_masks() {
+    let plain = Array::from_slice(&[7u32; 500]);
+    let valid = Array::from(BooleanBuffer::collect_bool(500, |row| row / 100 != 2));
+    let masked = RunEnd::encode(&plain).unwrap().mask(valid.clone()).unwrap();
+    let first = registry().editions(&["core2025.05.0"]).unwrap();
+    assert_eq!(serialize(&masked, &first).unwrap().0.ids()[0], "vortex.runend");
+    check_wire(&registry(), &first, &masked, &plain.mask(valid).unwrap());
 }
 
 #[test]
