@@ -145,8 +145,9 @@ impl ZoneColumns {
     /// The layout's metadata, for a shape from [`Self::for_writing`].
     pub(crate) fn metadata(&self) -> Vec<u8> {
         if self.is_legacy {
-            // The bits of max, min, null count and NaN count.
-            return [&(self.zone_rows as u32).to_le_bytes()[..], &[0x58, 0x01]].concat();
+            // The bits of max, min, null count and NaN count. Old readers look for each column that is named.
+            let has_nans = self.columns.iter().any(|(role, _)| matches!(role, Role::NanCount));
+            return [&(self.zone_rows as u32).to_le_bytes()[..], &[0x58, has_nans.into()]].concat();
         }
         let (skip_nans, limit) = (&Varints::encode(&[(1, 1)])[..], &(BOUND_BYTES as u64).to_le_bytes()[..]);
         let mut message = Wire::new("").metadata(&[1]).varints(&[(1, self.zone_rows as u64)]);
