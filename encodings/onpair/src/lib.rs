@@ -22,10 +22,13 @@ use vortex_array::{Array, BufferMut, DType, Registry, Result, Strings};
 use vortex_tokens::{Coded, Coder, MAX_TOKEN_LEN, TokenScheme};
 
 use crate::matcher::Matcher;
+use crate::train::Effort;
 
 const ID: &str = "vortex.onpair";
 /// About how far codes shrink when the dictionary may grow past its least size, where that pays at all.
-const WIDER_CODES_GAIN: f64 = 0.8;
+const WIDER_CODES_GAIN: f64 = 0.76;
+/// Where it does not, FSST does about as well and codes twice as fast.
+const NARROW_CODES_PENALTY: f64 = 1.03;
 
 /// Adds the reader and the compression scheme.
 pub fn register(registry: &mut Registry) {
@@ -45,13 +48,13 @@ impl Coder for Matcher {
     const CASCADES_CODES: bool = true;
 
     fn train(text: &Strings) -> Self {
-        train::train(text, train::MOST_BITS).0
+        train::train(text, Effort::FULL).0
     }
 
     fn sketch(text: &Strings) -> Option<(Self, f64)> {
         (train::usual_bits(text) > train::LEAST_BITS).then(|| {
-            let (matcher, wider_pays) = train::train(text, train::LEAST_BITS);
-            (matcher, if wider_pays { WIDER_CODES_GAIN } else { 1.0 })
+            let (matcher, wider_pays) = train::train(text, Effort::SKETCH);
+            (matcher, if wider_pays { WIDER_CODES_GAIN } else { NARROW_CODES_PENALTY })
         })
     }
 

@@ -11,20 +11,32 @@ use crate::tokenize::{Tokenized, tokenize};
 
 pub(crate) const LEAST_BITS: u32 = 9;
 /// Larger dictionaries fall out of the second-level cache.
-pub(crate) const MOST_BITS: u32 = 14;
+const MOST_BITS: u32 = 14;
 /// Training takes time in proportion to the dictionary, so it is usually at most this many times the root of the text's size.
 const TOKENS_PER_ROOT_BYTE: usize = 4;
-/// A sample has about this many codes for each token of the dictionary.
-const SAMPLE_CODES_PER_TOKEN: f32 = 20.0;
+
 /// Tokens can only double in length each round, so the first rounds say nothing of the best width.
 const WARM_UP_ROUNDS: usize = 2;
-const LEAST_ROUNDS: usize = 6;
-/// Training ends after this many rounds in which wider codes would not pay.
-const SETTLING_ROUNDS: usize = 2;
+
 /// Pairs overlap each other and the tokens that they replace, so they promise this much more than they save.
 const OVERSTATEMENT: f32 = 1.3;
 /// Past the usual width, one more bit must promise this many times its cost.
 const LARGE_SAVING: f32 = 1.65;
+
+/// How hard to train.
+#[derive(Clone, Copy)]
+pub(crate) struct Effort {
+    most_bits: u32,
+    least_rounds: usize,
+    /// A sample has about this many codes for each token of the dictionary.
+    codes_per_token: f32,
+}
+
+impl Effort {
+    pub(crate) const FULL: Self = Self { most_bits: MOST_BITS, least_rounds: 5, codes_per_token: 20.0 };
+    /// Enough to tell whether the text suits, in about half a millisecond.
+    pub(crate) const SKETCH: Self = Self { most_bits: LEAST_BITS, least_rounds: 4, codes_per_token: 10.0 };
+}
 
 /// A token with the bytes that it is expected to save over the whole text.
 type Candidate = (f32, Token);
@@ -101,7 +113,7 @@ pub(crate) fn usual_bits(text: &Strings) -> u32 {
 }
 
 /// Learns the tokens that make `text` smallest, dictionary included, and whether wider codes would have paid.
-pub(crate) fn train(text: &Strings, most_bits: u32) -> (Matcher, bool) {
+pub(crate) fn train(text: &Strings, effort: Effort) -> (Matcher, bool) {
     let usual_bits = usual_bits(text);
     let text_bytes = text.span().len();
 
@@ -119,8 +131,9 @@ pub(crate) fn train(text: &Strings, most_bits: u32) -> (Matcher, bool) {
     let (mut matcher, mut wider_pays) = (Matcher::new([]), false);
     let (mut bits, mut bytes_per_code, mut round, mut settled) = (LEAST_BITS, 1.0, 0, 0);
     loop {
-        let is_last = settled >= SETTLING_ROUNDS && round >= LEAST_ROUNDS;
-        let wanted = matcher.tokens().len().min(1 << bits) as f32 * SAMPLE_CODES_PER_TOKEN * bytes_per_code;
+        // Training ends once a round has kept the width; an unusually large dictionary gets one more.
+        let is_last = settled > usize::from(bits > usual_bits) && round >= effort.least_rounds;
+        let wanted = matcher.tokens().len().min(1 << bits) as f32 * effort.codes_per_token * bytes_per_code;
         let sample = sample(text, (wanted as usize).min((text_bytes / 3).max(16 << 10)), round as u64);
         let tokenized = tokenize(&matcher, &sample);
         let sample_bytes = sample.span().len().max(1) as f32;
@@ -135,7 +148,7 @@ pub(crate) fn train(text: &Strings, most_bits: u32) -> (Matcher, bool) {
             if round >= WARM_UP_ROUNDS {
                 let margin = if bits < usual_bits { OVERSTATEMENT } else { LARGE_SAVING };
                 wider_pays = saved_by_bit(&mut candidates, bits + 1) > margin * cost_of_bit;
-                if wider_pays && bits < most_bits { bits += 1 } else { settled += 1 }
+                if wider_pays && bits < effort.most_bits { bits += 1 } else { settled += 1 }
             }
             // Some of these will turn out to be of no use next to the others.
             room(bits) * 7 / 5
