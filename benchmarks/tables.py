@@ -37,11 +37,12 @@ def package_file(package: str, path: str) -> Path:
     return Path(str(distribution(package).locate_file(f"{package}/{path}")))
 
 
-def lineitem(scale: float = 0.5) -> pa.Table:
+def lineitem(scale: float = 0.5, text: pa.DataType = pa.string()) -> pa.Table:
     with tempfile.TemporaryDirectory() as folder:
         command = [str(Path(sys.executable).with_name("tpchgen-cli")), "parquet", "--tables=lineitem"]
         subprocess.run([*command, f"--scale-factor={scale}", f"--output-dir={folder}"], check=True)
-        return pq.read_table(f"{folder}/lineitem.parquet")
+        table = pq.read_table(f"{folder}/lineitem.parquet")
+    return table.cast(pa.schema(f.with_type(text) if f.type == pa.string_view() else f for f in table.schema))
 
 
 def flights() -> pa.Table:
@@ -237,5 +238,8 @@ TABLES = {
         ["Month", "Employed"],
         "held-out",
     ),
-    "lineitem-4": Table("TPC-H at scale 4", partial(lineitem, 4), *_MAIL, "large"),
+    "lineitem-views": Table(
+        "TPC-H with string views", partial(lineitem, 0.5, pa.string_view()), *_MAIL, "extra"
+    ),
+    "lineitem-4": Table("TPC-H at scale 4", partial(lineitem, 4), *_MAIL, "extra"),
 }
