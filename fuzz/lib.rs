@@ -32,7 +32,7 @@ pub fn file(bytes: &[u8]) {
 
 /// Reads an IPC stream and decodes its arrays.
 pub fn ipc(bytes: &[u8]) {
-    let Ok(arrays) = vtx::file::ipc::Reader::new(bytes, vtx::registry()) else { return };
+    let Ok(arrays) = vtx::file::IpcReader::new(bytes, vtx::registry()) else { return };
     for array in arrays.map_while(Result::ok).take(8) {
         let target = field_of("", array.dtype());
         let parts = [array.slice(0..array.len().min(MOST_ROWS)), array.take(&[array.len() / 2, 0])];

@@ -292,8 +292,25 @@ impl Array {
 
 /// The positions of the set bits.
 pub fn set_rows(mask: &BooleanBuffer) -> Values<usize> {
-    let mut rows = crate::BufferMut::scratch(mask.count_set_bits());
-    rows.iter_mut().zip(mask.set_indices()).for_each(|(slot, row)| *slot = row);
+    let words: crate::BufferMut<u64> = mask.bit_chunks().iter_padded().collect();
+    let count = crate::vectorized!(words.iter().map(|word| word.count_ones() as usize).sum::<usize>());
+    let (mut rows, mut filled) = (crate::BufferMut::scratch(count + 4), 0);
+    let slots = &mut *rows;
+    // Writing four at a time, wanted or not, spares a mispredicted branch for each word of a sparse mask.
+    crate::vectorized!(for (index, mut word) in words.iter().copied().enumerate() {
+        let end = filled + word.count_ones() as usize;
+        loop {
+            for slot in &mut slots[filled..filled + 4] {
+                *slot = 64 * index + word.trailing_zeros() as usize;
+                word &= word.wrapping_sub(1);
+            }
+            filled = end.min(filled + 4);
+            if word == 0 {
+                break;
+            }
+        }
+    });
+    rows.truncate(count);
     rows.freeze()
 }
 

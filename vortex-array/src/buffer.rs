@@ -289,13 +289,22 @@ impl<T: Pod> BufferMut<T> {
     #[inline]
     pub fn reserve(&mut self, more: usize) {
         if self.capacity() - self.len < more {
-            self.move_to(self.len.saturating_add(more).max(2 * self.capacity()));
+            self.move_to(Self::with_capacity(self.len.saturating_add(more).max(2 * self.capacity())));
         }
     }
 
+    /// As [`Self::reserve`], for an amount that comes from a file.
+    #[inline]
+    pub fn try_reserve(&mut self, more: usize) -> Result<()> {
+        if self.capacity() - self.len < more {
+            let doubled = (2 * self.capacity()).min(MAX_BUFFER_BYTES / size_of::<T>());
+            self.move_to(Self::try_scratch(self.len.saturating_add(more).max(doubled))?);
+        }
+        Ok(())
+    }
+
     #[cold]
-    fn move_to(&mut self, capacity: usize) {
-        let mut moved = Self::with_capacity(capacity);
+    fn move_to(&mut self, mut moved: Self) {
         moved.len = self.len;
         moved.copy_from_slice(self);
         *self = moved;
@@ -332,7 +341,7 @@ impl<T: Pod> BufferMut<T> {
     pub fn freeze(mut self) -> Values<T> {
         let bytes = self.len * size_of::<T>();
         if self.block.size() > bytes + bytes / 2 + 256 {
-            self.move_to(self.len);
+            self.move_to(Self::with_capacity(self.len));
         }
         Values { bytes: self.block.into_arrow(bytes), element: PhantomData }
     }

@@ -153,7 +153,7 @@ impl Array {
 
     fn decode_strings(&self, mut check_text: bool) -> Result<Strings> {
         ensure!(self.len() < MAX_BUFFER_BYTES / 4, TooLarge, "{} strings are too many at once", self.len());
-        let mut strings = BytesBuilder::with_capacity(self.len(), 0);
+        let mut strings = BytesBuilder::with_capacity(self.len().min(1 << 20), 0);
         for block in self.all().blocks() {
             self.decode(block.clone().into(), Out::Bytes(&mut strings))?;
             if block.start == 0 && block.end < self.len() {

@@ -104,6 +104,7 @@ impl NestedBuilder {
             TooLarge,
             "lists of over 2^31 elements in one batch"
         );
+        self.offsets.try_reserve(ends.size_hint().0)?;
         self.offsets.extend(ends.map(|end| (base + end) as u32));
         self.push_children([Ok(elements)])
     }

@@ -162,9 +162,9 @@ impl BytesBuilder {
         self.heap.len()
     }
 
-    /// Makes room for this many more bytes.
+    /// Makes room for this many more bytes, if there is the memory; they are only a guess.
     pub fn reserve(&mut self, bytes: usize) {
-        self.heap.reserve(bytes.min(MAX_HEAP_BYTES - self.heap.len()) + Self::SLACK);
+        let _ = self.heap.try_reserve(bytes.min(MAX_HEAP_BYTES - self.heap.len()) + Self::SLACK);
     }
 
     /// Forgets every row and keeps the memory.
@@ -181,15 +181,16 @@ impl BytesBuilder {
     }
 
     #[inline]
-    fn admit(&self, bytes: usize) -> Result<()> {
+    fn admit(&mut self, rows: usize, bytes: usize) -> Result<()> {
         ensure!(bytes <= MAX_HEAP_BYTES - self.heap.len(), TooLarge, "strings of over 2 GiB in one batch");
-        Ok(())
+        self.offsets.try_reserve(rows)?;
+        self.heap.try_reserve(bytes + Self::SLACK)
     }
 
     /// Appends one row.
     #[inline]
     pub fn push(&mut self, bytes: &[u8]) -> Result<()> {
-        self.admit(bytes.len())?;
+        self.admit(1, bytes.len())?;
         self.heap.extend_from_slice(bytes);
         self.offsets.push(self.heap.len() as u32);
         Ok(())
@@ -204,7 +205,7 @@ impl BytesBuilder {
         max_bytes: usize,
         fill: impl FnOnce(&mut [u8], &mut [u32]) -> Result<()>,
     ) -> Result<()> {
-        self.admit(max_bytes)?;
+        self.admit(rows, max_bytes)?;
         let (first, base) = (self.offsets.len(), self.heap.len());
         let filled = fill(self.heap.grow(max_bytes + Self::SLACK), self.offsets.grow(rows));
         self.accept(filled, first, base, max_bytes)

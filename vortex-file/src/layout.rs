@@ -6,6 +6,9 @@ use vortex_array::{DType, Editions, Kind, Member, PType, Result, bail, ensure, e
 
 use crate::zones::ZoneColumns;
 
+/// A zone map of more zones than this is not used, since pruning holds a bit for each.
+const MAX_ZONES: usize = 1 << 24;
+
 /// Some rows of one type, and where they are stored.
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -145,7 +148,7 @@ impl Layout {
                 let data = sized(0, dtype, rows)?;
                 let Some(columns) = ZoneColumns::parse(id, metadata, dtype)? else { return Ok(data) };
                 let table = child(1, &columns.table_dtype())?;
-                if table.rows < rows.div_ceil(columns.zone_rows) {
+                if rows.div_ceil(columns.zone_rows) > table.rows.min(MAX_ZONES) {
                     return Ok(data);
                 }
                 (LayoutKind::Zoned(columns.into()), vec![data, table])

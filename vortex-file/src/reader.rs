@@ -8,11 +8,12 @@ use vortex_array::expr::Scope;
 use vortex_array::simd::largest;
 use vortex_array::{Array, BufferMut, DType, Result, Rows, ensure};
 
+use crate::checksum::PAGE;
 use crate::file::Opened;
 use crate::{Layout, LayoutKind};
 
-/// A read of at least one row in this many is likely to touch most pages.
-const DENSE_READ: usize = 256;
+/// A range of at least one row in this many is worth reading ahead for.
+const DENSE_RANGE: usize = 256;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -67,11 +68,16 @@ impl<'a> Reader<'a> {
         Self { file, dictionaries, segments: Mutex::default(), keeps_segments }
     }
 
-    fn segment(&self, layout: &Layout, index: usize, is_dense: bool) -> Result<Array> {
+    fn segment(&self, layout: &Layout, index: usize, rows: Rows) -> Result<Array> {
         let key = std::ptr::from_ref(layout) as usize;
         if let Some((_, array)) = lock(&self.segments).iter().find(|known| known.0 == key) {
             return Ok(array.clone());
         }
+        let is_dense = match rows {
+            Rows::Range(..) => rows.len() * DENSE_RANGE >= layout.rows,
+            // From about one row for two pages on, fetching pages one by one takes longer than fetching all.
+            Rows::Indices(indices) => 2 * indices.len() * PAGE >= self.file.segments.span(index)?.len,
+        };
         let array =
             self.file.arrays.read(&self.file.segments.open(index, is_dense)?, &layout.dtype, layout.rows)?;
         if self.keeps_segments {
@@ -92,10 +98,7 @@ impl<'a> Reader<'a> {
             None => Ok(array),
         };
         match &layout.kind {
-            LayoutKind::Flat(index) => {
-                let is_dense = rows.len() * DENSE_READ >= layout.rows;
-                self.segment(layout, *index, is_dense)?.column(path, rows)
-            }
+            LayoutKind::Flat(index) => self.segment(layout, *index, rows)?.column(path, rows),
             LayoutKind::Chunked(starts) => {
                 let mut pieces = Vec::new();
                 rows.for_each_run(starts, |index, rows, _| {
@@ -118,9 +121,7 @@ impl<'a> Reader<'a> {
             LayoutKind::Dict => {
                 let dictionary = self.dictionaries.get(layout, || match children[0].kind {
                     // Whether the values are read ahead follows how many rows want them.
-                    LayoutKind::Flat(index) => {
-                        self.segment(&children[0], index, rows.len() * DENSE_READ >= children[0].rows)
-                    }
+                    LayoutKind::Flat(index) => self.segment(&children[0], index, rows),
                     _ => self.read(&children[0], &[], Rows::Range(0, children[0].rows)),
                 })?;
                 let array = Dict::try_new(self.read(&children[1], &[], rows)?, dictionary)?;

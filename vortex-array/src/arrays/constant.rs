@@ -80,7 +80,9 @@ impl Constant {
         };
         let one =
             Array::from_children(dtype, 1, vec![Array::from_scalars(element, items.iter().cloned())?], one)?;
-        one.decode(Rows::Indices(&BufferMut::filled(0, len)), out)
+        let mut zeros = BufferMut::try_scratch(len)?;
+        zeros.fill(0);
+        one.decode(Rows::Indices(&zeros), out)
     }
 }
 
