@@ -26,7 +26,7 @@ pub use atomic::AtomicFile;
 pub use file::File;
 pub use ipc::{DEFAULT_MAX_STORAGE, IpcReader, IpcWriter};
 pub use layout::{Layout, LayoutKind};
-pub use metadata::{Metadata, MetadataValue};
+pub use metadata::{Metadata, MetadataValue, decode_schema, encode_schema};
 pub use scan::{Batches, Scan};
 pub use source::{LocalFile, ReadAt};
 pub use verify::Damage;

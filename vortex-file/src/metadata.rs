@@ -53,7 +53,8 @@ pub(crate) fn decode_entries(bytes: &[u8]) -> Result<Metadata> {
         .collect())
 }
 
-pub(crate) fn encode_schema(schema: &Schema) -> Vec<u8> {
+/// An Arrow schema as Arrow's own FlatBuffer.
+pub fn encode_schema(schema: &Schema) -> Vec<u8> {
     let mut dictionaries = DictionaryTracker::new(false);
     IpcSchemaEncoder::new()
         .with_dictionary_tracker(&mut dictionaries)
@@ -62,7 +63,8 @@ pub(crate) fn encode_schema(schema: &Schema) -> Vec<u8> {
         .to_vec()
 }
 
-pub(crate) fn decode_schema(bytes: &[u8]) -> Result<Schema> {
+/// The reverse of [`encode_schema`], for untrusted bytes.
+pub fn decode_schema(bytes: &[u8]) -> Result<Schema> {
     let parse = || arrow_ipc::convert::try_fb_to_schema(arrow_ipc::root_as_schema(bytes).ok()?).ok();
     parse().ok_or_else(|| err!(Corrupt, "the stored Arrow schema cannot be read"))
 }

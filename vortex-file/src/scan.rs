@@ -267,9 +267,11 @@ impl Plan {
         )?)
     }
 
-    fn read_part(&self, part: Range<usize>) -> Result<Vec<RecordBatch>> {
+    /// Decodes no more than `limit` rows, so that a few do not keep a whole part alive.
+    fn read_part(&self, part: Range<usize>, limit: usize) -> Result<Vec<RecordBatch>> {
         let (reader, kept) = self.survivors(part.clone().into())?;
-        in_halves(kept.as_deref().map_or(part.into(), Rows::Indices), &|rows| {
+        let rows = kept.as_deref().map_or(part.into(), Rows::Indices);
+        in_halves(rows.part(0..rows.len().min(limit)), &|rows| {
             let export =
                 |column: &Bound| column.evaluate(&reader, rows)?.to_arrow_as(column.field.data_type());
             let columns = parallel::map(&self.columns, |column| {
@@ -389,9 +391,10 @@ impl Batches {
         let parts: Vec<_> =
             std::iter::from_fn(|| plan.next_part(&mut self.rest)).take(self.wave_parts).collect();
         let work = width * parts.iter().map(ExactSizeIterator::len).sum::<usize>();
-        let batches =
-            parallel::run(work > MAX_SERIAL_VALUES, || parallel::map(parts, |part| plan.read_part(part)))?
-                .concat();
+        let batches = parallel::run(work > MAX_SERIAL_VALUES, || {
+            parallel::map(parts, |part| plan.read_part(part, self.remaining))
+        })?
+        .concat();
         if !self.rest.is_empty() {
             let bytes = batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>();
             let most = (8 * self.wave_parts).min(16 * parallel::pool()?.current_num_threads());

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, FieldRef};
+use arrow_schema::{DataType, Field, FieldRef, Schema};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyList, PyRange, PySlice, PyString, PyTuple};
 use vortex_array::arrow::{dtype_of, exported_field, field_of};
-use vortex_array::{Kind, Scalar, both_valid, expr, parallel};
-use vtx::{Array, Result, WriteOptions};
+use vortex_array::{Editions, Kind, Scalar, both_valid, err, expr, parallel};
+use vtx::file::{DEFAULT_MAX_STORAGE, decode_schema, encode_schema};
+use vtx::{Array, IpcWriter, Result, WriteOptions};
 
 use crate::capsules::{Capsule, export_array, export_field, import_array, import_field};
 use crate::expr::literal;
@@ -44,6 +46,14 @@ impl PyArray {
     ) -> PyResult<T> {
         let array = self.array.clone();
         interruptible(py, array.nbytes().max(array.len()), move || job(&array))
+    }
+
+    fn stream(&self, py: Python, max_storage: f64, editions: Editions) -> PyResult<Vec<u8>> {
+        self.process(py, move |array| {
+            let mut writer = IpcWriter::new(Vec::new(), array.dtype(), editions)?.max_storage(max_storage);
+            writer.write(array)?;
+            writer.finish()
+        })
     }
 
     fn with_default_field(array: Array) -> Self {
@@ -98,15 +108,64 @@ impl PyArray {
         this.py().import("pyarrow")?.call_method1("field", (this,))?.getattr("type")
     }
 
-    /// The bytes of the buffers that the array keeps alive.
+    /// The bytes of the buffers in the encoding tree.
     #[getter]
     fn nbytes(&self) -> usize {
         self.array.nbytes()
     }
 
-    /// The encoding tree, one node a line.
-    fn tree(&self) -> String {
-        self.array.tree()
+    /// The encoding tree, one node a line, each with its storage and compute efficiency.
+    fn tree(&self, py: Python) -> PyResult<String> {
+        detached(py, || Ok(self.array.tree()))
+    }
+
+    /// The bytes that the array keeps alive, over those of its rows in canonical form. Lower is better.
+    #[getter]
+    fn storage_efficiency(&self, py: Python) -> PyResult<f64> {
+        detached(py, || self.array.storage_efficiency())
+    }
+
+    /// The bytes that must be decompressed to read every row, over those that come back. Lower is better.
+    #[getter]
+    fn compute_efficiency(&self, py: Python) -> PyResult<f64> {
+        detached(py, || self.array.compute_efficiency())
+    }
+
+    /// An equal array whose `storage_efficiency` is at most `max_storage`: trimmed, and decoded or compressed
+    /// only where that is not enough. If no form meets the bound, the best one found.
+    #[pyo3(signature = (max_storage=1.0))]
+    fn compact(&self, py: Python, max_storage: f64) -> PyResult<Self> {
+        let array = self.process(py, move |array| vtx::compact(array, max_storage))?;
+        Ok(Self { array, field: self.field.clone() })
+    }
+
+    /// An equal array whose `compute_efficiency` is at most `max_compute`, with only the nodes that break the
+    /// bound executed. If no form meets the bound, the best one found.
+    #[pyo3(signature = (max_compute=1.0))]
+    fn execute_until(&self, py: Python, max_compute: f64) -> PyResult<Self> {
+        let array = self.process(py, move |array| array.execute_until(max_compute))?;
+        Ok(Self { array, field: self.field.clone() })
+    }
+
+    /// The array as a Vortex IPC stream, which `vtx.from_ipc` reads, compacted to `max_storage` first.
+    /// The stream holds the Vortex type; a pickle also keeps the Arrow type.
+    #[pyo3(
+        signature = (max_storage=DEFAULT_MAX_STORAGE, editions=EditionNames::Many(Vec::new())),
+        text_signature = "($self, max_storage=3.0, editions=())"
+    )]
+    fn to_ipc(&self, py: Python, max_storage: f64, editions: EditionNames) -> PyResult<Vec<u8>> {
+        self.stream(py, max_storage, guarded(|| vtx::registry().editions(&Vec::from(editions)))?)
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let stream = self.stream(py, DEFAULT_MAX_STORAGE, guarded(|| vtx::registry().all_editions())?)?;
+        let schema = encode_schema(&Schema::new([self.field.clone()]));
+        (py.import("vtx._native")?.getattr("unpickle_array")?, (stream, schema)).into_pyobject(py)
+    }
+
+    // An array never changes, so it is its own copy.
+    fn __copy__(this: Py<Self>) -> Py<Self> {
+        this
     }
 
     /// The rows at which `mask`, booleans of the same length, is true. A null counts as false.
@@ -253,6 +312,20 @@ pub fn compress(values: &Bound<PyAny>, compact: bool, editions: EditionNames) ->
     let job =
         move |array: &Array| parallel::run(array.len() > MAX_SERIAL_ROWS, || vtx::compress(array, &options));
     Ok(PyArray { array: plain.process(values.py(), job)?, field: plain.field })
+}
+
+/// All the arrays of a Vortex IPC stream, end to end.
+#[pyfunction]
+pub fn from_ipc(py: Python, stream: PyBackedBytes) -> PyResult<PyArray> {
+    detached(py, || vtx::from_ipc(&*stream)).map(PyArray::with_default_field)
+}
+
+#[pyfunction]
+pub fn unpickle_array(py: Python, stream: &[u8], schema: &[u8]) -> PyResult<PyArray> {
+    detached(py, || {
+        let (array, field) = (vtx::from_ipc(stream)?, decode_schema(schema)?.fields.first().cloned());
+        Ok(PyArray { array, field: field.ok_or_else(|| err!(Corrupt, "a pickle without a type"))? })
+    })
 }
 
 /// Parses each string as one JSON document. The result exports as Arrow's `arrow.parquet.variant` type.

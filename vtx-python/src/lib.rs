@@ -10,7 +10,9 @@ mod work;
 #[pyo3::pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
-    use crate::array::{PyArray, array, compress, variant_from_json, variant_to_json};
+    use crate::array::{
+        PyArray, array, compress, from_ipc, unpickle_array, variant_from_json, variant_to_json,
+    };
     #[pymodule_export]
     use crate::expr::to_sql;
     #[pymodule_export]

@@ -120,8 +120,9 @@ impl Encoding for Delta {
 
     fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
         let ((first, blocks), lanes) = (grid::visits(self.offset, rows), BLOCK / (8 * this.dtype().width()));
-        tally.visit_run(this.child(0), first * lanes, blocks * lanes)?;
-        tally.visit_run(this.child(1), first * BLOCK, blocks * BLOCK)
+        let at_once = if rows.range().is_some() { vortex_array::BLOCK_ROWS / BLOCK } else { 1 };
+        tally.visit_run(this.child(0), first * lanes, blocks * lanes, at_once * lanes)?;
+        tally.visit_run(this.child(1), first * BLOCK, blocks * BLOCK, at_once * BLOCK)
     }
 
     fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {

@@ -57,10 +57,17 @@ pub fn visits(offset: usize, rows: &Reach) -> (usize, usize) {
 /// The padding after a longer range that reaches the node's end is left out, so that a whole array counts as its rows.
 pub fn unpacked(offset: usize, len: usize, rows: &Reach) -> usize {
     let Some(Range { start, end }) = rows.range() else { return rows.len() };
+    let each = rows.read_len();
+    if each <= FEW {
+        return rows.len();
+    }
     let head = ((offset + start).wrapping_neg() % BLOCK).min(rows.len());
-    let tail = (rows.len() - head) % BLOCK;
+    let tail = if end == len && rows.len() > BLOCK { 0 } else { (rows.len() - head) % BLOCK };
     let wasted = |part: usize| if part <= FEW { 0 } else { BLOCK - part };
-    rows.len() + wasted(head) + if end == len && rows.len() > BLOCK { 0 } else { wasted(tail) }
+    // Both sides of a cut unpack its block. The first few cuts stand for all.
+    let places = (1..=rows.cuts().min(16)).map(|cut| (offset + start + cut * each) % BLOCK);
+    let twice = places.filter(|place| (FEW..BLOCK - FEW).contains(place)).count();
+    rows.len() + wasted(head) + wasted(tail) + twice * BLOCK * rows.cuts() / rows.cuts().clamp(1, 16)
 }
 
 /// The bits needed for numbers up to `largest`.

@@ -146,11 +146,14 @@ impl Encoding for Rle {
 
     fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
         let (first, blocks) = grid::visits(self.offset, rows);
-        let runs_in = |blocks: usize| {
-            (blocks as f64 * this.child(0).len() as f64 / this.child(2).len() as f64) as usize
+        let each = this.child(0).len() as f64 / (self.offset + this.len()).max(BLOCK) as f64 * BLOCK as f64;
+        let runs_in = |blocks: usize| (blocks as f64 * each) as usize;
+        match runs_in(blocks) > 16 * rows.len() {
+            true => tally.visit(this.child(0), &rows.spread(this.len(), this.child(0).len(), rows.len()))?,
+            false => {
+                tally.visit_run(this.child(0), runs_in(first), runs_in(blocks), each.round() as usize)?
+            }
         };
-        let runs = if runs_in(blocks) > 16 * rows.len() { rows.len() } else { runs_in(blocks) };
-        tally.visit_run(this.child(0), runs_in(first), runs)?;
         tally.visit(this.child(1), &rows.shifted(self.offset))
     }
 

@@ -50,7 +50,7 @@ impl Pages {
                 (pages.into_iter().map(size).sum::<f64>() * distinct / seen, wanted * positions.len() as f64)
             }
         };
-        tally.produce_cached(decoded);
+        tally.produce_cached(self, decoded, (0..self.starts.len() - 1).map(size).sum());
         let is_text = this.dtype().physical() == Physical::Bytes;
         Ok(nulls + Content::of(if is_text { (wanted - 4.0 * positions.len() as f64).max(0.0) } else { 0.0 }))
     }

@@ -282,11 +282,8 @@ impl Encoding for Patched {
         };
         if self.table.loaded().is_none() {
             let visited = rows.visits(|row| (self.offset() + row) / CHUNK).min(chunks.len());
-            tally.visit_run(
-                indices,
-                start,
-                ((end - start) as f64 * visited as f64 / chunks.len() as f64) as usize,
-            )?;
+            let loaded = ((end - start) as f64 * visited as f64 / chunks.len() as f64) as usize;
+            tally.visit_run(indices, start, loaded, loaded)?;
         }
         let unpatched = tally.visit(inner, rows)?.scaled(rows.len(), rows.len() - count);
         Ok(unpatched + tally.visit(values, &patches)?)

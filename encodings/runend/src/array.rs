@@ -154,8 +154,11 @@ impl Encoding for RunEnd {
     }
 
     fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
-        let (ends, values, blocks) =
-            (this.child(0), this.child(1), rows.len().div_ceil(vortex_array::BLOCK_ROWS));
+        let (ends, values, blocks) = (
+            this.child(0),
+            this.child(1),
+            rows.len().div_ceil(rows.read_len().min(vortex_array::BLOCK_ROWS)),
+        );
         let runs: Reach = match rows.range() {
             Some(_) if rows.len() == this.len() => (0..ends.len()).into(),
             Some(rows) => self.ends(this).numbers_in(rows)?.into(),
@@ -166,12 +169,11 @@ impl Encoding for RunEnd {
             Some(_) => runs.len() / WINDOW + blocks,
             None => runs.visits(|run| run / WINDOW).min(blocks * ends.len().div_ceil(WINDOW)),
         };
-        tally.visit_run(
-            ends,
-            if runs.is_empty() { 0 } else { runs.get(0) },
-            windows * WINDOW.min(ends.len()),
-        )?;
-        Ok(tally.visit(values, &runs)?.scaled(runs.len(), rows.len()))
+        let first = if runs.is_empty() { 0 } else { runs.get(0) / WINDOW * WINDOW };
+        tally.visit_run(ends, first, windows * WINDOW.min(ends.len()), WINDOW)?;
+        Ok(tally
+            .visit(values, &runs.clone().in_reads_of(runs.len().div_ceil(blocks)))?
+            .scaled(runs.len(), rows.len()))
     }
 
     fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {

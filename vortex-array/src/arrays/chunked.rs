@@ -8,9 +8,6 @@ use crate::{
     bit_builder, ensure, err,
 };
 
-/// Chunks of fewer rows than this, on average, cost more as nodes than as values.
-const LEAST_KEPT_ROWS: usize = 64;
-
 /// Two or more children, none of them empty, one after the other.
 #[derive(Debug)]
 pub struct Chunked {
@@ -38,6 +35,11 @@ impl Array {
 }
 
 impl Chunked {
+    /// Whether `array` is made of chunks so short that they cost more as nodes than as values.
+    pub(crate) fn is_in_crumbs(array: &Array) -> bool {
+        array.downcast::<Self>().is_some() && array.len() < 64 * array.children().len()
+    }
+
     /// Calls `work` for each run of `rows` that lies in one child, with its rows there and its positions in `rows`.
     pub fn for_each_piece(
         &self,
@@ -108,9 +110,12 @@ impl Encoding for Chunked {
 
     fn work(&self, this: &Array, rows: &Reach, tally: &mut Tally) -> Result<Content> {
         let (sample, mut content) = (rows.range().is_none().then(|| rows.sample()), Content::default());
+        // Scattered rows are passed on a run at a time, each run within one chunk.
+        let runs = || rows.visits(|row| self.starts.partition_point(|&start| start <= row)).max(1);
+        let read_len = if sample.is_some() { rows.len() / runs() } else { rows.read_len() };
         for (chunk, ends) in this.children().iter().zip(self.starts.windows(2)) {
             let within = |row: usize| row.clamp(ends[0], ends[1]) - ends[0];
-            let reached = match &sample {
+            let reached: Reach = match &sample {
                 None => (within(rows.get(0))..within(rows.get(0) + rows.len())).into(),
                 Some(all) if all.len() == rows.len() => {
                     let here = all.iter().filter(|row| (ends[0]..ends[1]).contains(row));
@@ -118,21 +123,17 @@ impl Encoding for Chunked {
                 }
                 Some(_) => Reach::anywhere(rows.scaled(this.len(), chunk.len()).len(), chunk.len()),
             };
-            content = content + tally.visit(chunk, &reached)?;
+            content = content + tally.visit(chunk, &reached.in_reads_of(read_len))?;
         }
         Ok(content)
     }
 
     fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
-        let mut pieces = Vec::new();
-        self.for_each_piece(this, rows.clone().into(), |chunk, rows, _| {
-            chunk.select(rows).map(|piece| pieces.push(piece))
-        })?;
-        if rows.len() < LEAST_KEPT_ROWS * pieces.len() {
+        if rows.len() < this.len() || Self::is_in_crumbs(this) {
             return Ok(None);
         }
-        Array::chunked(this.dtype(), pieces.iter().map(|piece| parts.child(piece)).collect::<Result<_>>()?)
-            .map(Some)
+        let chunks = this.children().iter().map(|chunk| parts.child(chunk));
+        Array::chunked(this.dtype(), chunks.collect::<Result<_>>()?).map(Some)
     }
 }
 

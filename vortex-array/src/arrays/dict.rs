@@ -293,11 +293,17 @@ impl Encoding for Dict {
         let (dictionary, count, physical) = (&*self.dictionary, rows.len(), this.dtype().physical());
         let values = dictionary.decoded.get().unwrap_or(&dictionary.values);
         let mut content = tally.visit(this.child(0), rows)?;
-        if matches!(physical, Physical::Bytes | Physical::Nested) && !values.is_empty() {
-            // Values count as often as they occur, which only the codes tell.
+        if values.is_empty() {
+            return Ok(content);
+        }
+        let sample = || {
             let sample = Tally::sample(this.child(0), this.len(), rows)?;
-            let picked = as_indices(&Self::codes(this, Rows::Indices(&sample))?).to_vec();
-            content = content + tally.content(values, &picked.into())?.scaled(sample.len(), count);
+            Ok::<_, crate::Error>(as_indices(&Self::codes(this, Rows::Indices(&sample))?).to_vec())
+        };
+        if matches!(physical, Physical::Bytes | Physical::Nested) {
+            // Values count as often as they occur, which only the codes tell.
+            let picked = Reach::from(sample()?);
+            content = content + tally.content(values, &picked)?.scaled(picked.len(), count);
             if !tally.is_counting() {
                 return Ok(content);
             }
@@ -309,7 +315,10 @@ impl Encoding for Dict {
         };
         let of_values = match is_whole {
             true => tally.visit_shared(dictionary, values)?,
-            false => tally.visit(values, &Reach::anywhere(count, values.len()))?,
+            false if values.is_plain() && physical != Physical::Bytes => {
+                tally.visit(values, &Reach::anywhere(count, values.len()))?
+            }
+            false => tally.visit(values, &Reach::like(sample()?, count))?,
         };
         Ok(content + Content { bytes: 0.0, ..of_values })
     }

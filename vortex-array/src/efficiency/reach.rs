@@ -11,6 +11,7 @@ pub(super) const SAMPLES: usize = 64;
 pub struct Reach {
     start: usize,
     len: usize,
+    read_len: usize,
     scattered: Option<Rc<dyn Fn(usize) -> usize>>,
 }
 
@@ -26,7 +27,7 @@ fn jitter(seed: usize, limit: usize) -> usize {
 
 impl From<Range<usize>> for Reach {
     fn from(rows: Range<usize>) -> Self {
-        Self { start: rows.start, len: rows.len(), scattered: None }
+        Self { start: rows.start, len: rows.len(), read_len: usize::MAX, scattered: None }
     }
 }
 
@@ -39,12 +40,25 @@ impl From<Vec<usize>> for Reach {
 impl Reach {
     /// `len` rows, where `row_at` gives the one at each position.
     pub fn scattered(len: usize, row_at: impl Fn(usize) -> usize + 'static) -> Self {
-        Self { start: 0, len, scattered: Some(Rc::new(row_at)) }
+        Self { start: 0, len, read_len: usize::MAX, scattered: Some(Rc::new(row_at)) }
     }
 
     /// `len` rows of which it is only known that they lie below `limit`.
     pub fn anywhere(len: usize, limit: usize) -> Self {
         Self::scattered(if limit == 0 { 0 } else { len }, move |position| jitter(position, limit))
+    }
+
+    /// `len` rows that lie as a `sample` of them does: in order or not, and between its least and greatest.
+    pub fn like(sample: Vec<usize>, len: usize) -> Self {
+        let (least, most) =
+            sample.iter().fold((usize::MAX, 0), |(least, most), &row| (least.min(row), most.max(row)));
+        match sample.len() {
+            count if count == len || count == 0 => sample.into(),
+            _ if sample.is_sorted() => {
+                Self::scattered(len, move |position| least + scale(position, most - least + 1, len))
+            }
+            _ => Self::anywhere(len, most - least + 1).shifted(least),
+        }
     }
 
     /// The number of rows, repeats included.
@@ -65,6 +79,27 @@ impl Reach {
     /// The rows, if they are a range.
     pub fn range(&self) -> Option<Range<usize>> {
         self.scattered.is_none().then_some(self.start..self.start + self.len)
+    }
+
+    /// The same rows, asked for this many at a time.
+    pub fn in_reads_of(self, read_len: usize) -> Self {
+        Self { read_len: read_len.max(1), ..self }
+    }
+
+    /// The most rows that are asked for at a time.
+    pub fn read_len(&self) -> usize {
+        self.read_len.min(self.len).max(1)
+    }
+
+    /// The number of places at which one read ends and the next begins.
+    pub fn cuts(&self) -> usize {
+        self.len.saturating_sub(1) / self.read_len
+    }
+
+    /// The rows at `positions`, as scattered ones.
+    pub(super) fn part(&self, positions: Range<usize>) -> Self {
+        let rows = self.clone();
+        Self::scattered(positions.len(), move |position| rows.get(positions.start + position))
     }
 
     /// Every row moved up by `shift`.
@@ -109,7 +144,7 @@ impl Reach {
         if self.is_empty() {
             return 0;
         } else if self.scattered.is_none() {
-            return block_at(self.len - 1) - block_at(0) + 1;
+            return block_at(self.len - 1) - block_at(0) + 1 + self.cuts();
         } else if self.len <= SAMPLES {
             return 1 + (1..self.len).filter(|&at| block_at(at) != block_at(at - 1)).count();
         }
@@ -123,13 +158,15 @@ impl Reach {
         (shares.sum::<f64>() * self.len as f64 / (SAMPLES / 2) as f64).ceil() as usize
     }
 
-    /// About how far apart the least and the greatest of the rows at `positions` lie.
-    pub(super) fn span_of(&self, positions: Range<usize>) -> usize {
+    /// About how far apart the least and the greatest row lie, and whether the rows seem to ascend.
+    pub(super) fn span(&self) -> (usize, bool) {
         const STEPS: usize = 16;
-        let rows =
-            (0..=STEPS).map(|step| self.get(positions.start + scale(step, positions.len() - 1, STEPS)));
-        let (least, most) = rows.fold((usize::MAX, 0), |(least, most), row| (least.min(row), most.max(row)));
-        most - least + 1
+        let mut rows: [_; STEPS + 1] = std::array::from_fn(|step| self.get(scale(step, self.len - 1, STEPS)));
+        let ascends = rows.is_sorted();
+        rows.sort_unstable();
+        let seen = rows[STEPS] - rows[0] + 1;
+        // Rows in no order go on a little beyond those of a sample.
+        (if ascends { seen } else { seen + 2 * seen / STEPS }, ascends)
     }
 }
 

@@ -158,11 +158,20 @@ impl Parts {
             }
             Physical::Nested => {
                 let Nested { children, offsets } = array.nested()?;
-                let children = children.iter().map(|child| self.child(child)).collect::<Result<_>>()?;
+                let children =
+                    children.iter().map(|child| self.child(&self.joined(child)?)).collect::<Result<_>>()?;
                 Array::from_children(dtype, len, children, offsets.map(Array::from))?
             }
         };
         values.with_validity(array.validity(array.all())?.map(|valid| self.bits(&valid)).transpose()?)
+    }
+
+    /// The array, in one piece if it is in crumbs.
+    fn joined(&self, array: &Array) -> Result<Array> {
+        match Chunked::is_in_crumbs(array) {
+            true => self.trim(array)?.map_or_else(|| self.decode(array), Ok),
+            false => Ok(array.clone()),
+        }
     }
 
     fn bits(&self, bits: &BooleanBuffer) -> Result<BooleanBuffer> {

@@ -2,7 +2,7 @@
 
 use std::ops::Add;
 
-use foldhash::HashSet;
+use foldhash::HashMap;
 
 use super::Reach;
 use super::reach::SAMPLES;
@@ -65,13 +65,13 @@ pub struct Tally {
     decoded: f64,
     /// How often the current node is read over; zero while only its content is asked for.
     passes: f64,
-    /// The addresses of the shared parts that are counted already.
-    counted: HashSet<usize>,
+    /// What is counted already of each shared part, by its address.
+    shared: HashMap<usize, f64>,
 }
 
 impl Tally {
     fn new() -> Self {
-        Self { decoded: 0.0, passes: 1.0, counted: HashSet::default() }
+        Self { decoded: 0.0, passes: 1.0, shared: HashMap::default() }
     }
 
     /// The decoded and the canonical bytes of a whole array.
@@ -86,9 +86,12 @@ impl Tally {
         self.decoded += self.passes * bytes;
     }
 
-    /// Counts bytes that the node produces and then caches, so that reading it over costs no more.
-    pub fn produce_cached(&mut self, bytes: f64) {
-        self.decoded += self.passes.min(1.0) * bytes;
+    /// Counts bytes that `owner` produces and then caches, so that all its readers together cost at most `total`.
+    pub fn produce_cached<T>(&mut self, owner: &T, bytes: f64, total: f64) {
+        let counted = self.shared.entry(std::ptr::from_ref(owner) as usize).or_default();
+        let more = (self.passes.min(1.0) * bytes).min(total - *counted);
+        *counted += more;
+        self.decoded += more;
     }
 
     /// Counts a read of `rows` of `array`, and gives their content.
@@ -98,16 +101,23 @@ impl Tally {
             return Ok(Content::default());
         }
         let is_fixed = matches!(dtype.physical(), Physical::Fixed(_));
-        if is_fixed && count >= DENSE_FROM && rows.range().is_none() && array.downcast::<Plain>().is_none() {
-            // Rows that lie close together are picked from a decode of all that they span.
-            let block = count.min(BLOCK_ROWS);
-            let span = rows.span_of((count - block) / 2..(count + block) / 2);
-            if is_dense(block, span) {
-                return self.visit_run(
-                    array,
-                    rows.get(0),
-                    (count as f64 / block as f64 * span as f64) as usize,
-                );
+        if is_fixed
+            && rows.read_len() >= DENSE_FROM
+            && rows.range().is_none()
+            && array.downcast::<Plain>().is_none()
+        {
+            // A block of rows that lie close together is picked from a decode of all that they span.
+            let block = rows.read_len().min(BLOCK_ROWS);
+            let (span, ascends) = rows.part((count - block) / 2..(count + block) / 2).span();
+            let span = span.min(array.len());
+            if is_dense(block, span) && ascends {
+                let spanned = (count as f64 / block as f64 * span as f64) as usize;
+                return self.visit_run(array, rows.get(0), spanned, spanned);
+            } else if is_dense(block, span) {
+                let spanned = (count / block).saturating_mul(span);
+                let whole_blocks =
+                    self.visit_run(array, rows.get(0).saturating_sub(span / 2), spanned, spanned)?;
+                return Ok(whole_blocks + self.visit(array, &rows.part(count - count % block..count))?);
             }
         }
         let content = array.encoding().work(array, rows, self)?;
@@ -122,16 +132,19 @@ impl Tally {
         Ok(Content::of(self.visit(array, rows)?.canonical(array.dtype(), rows.len())))
     }
 
-    /// Counts a read of `count` consecutive rows from about `start`. More than the array has are further passes.
-    pub fn visit_run(&mut self, array: &Array, start: usize, count: usize) -> Result<Content> {
+    /// Counts `count` consecutive rows from about `start`, asked for `each` at a time. More rows than the array
+    /// has are further passes over it.
+    pub fn visit_run(&mut self, array: &Array, start: usize, count: usize, each: usize) -> Result<Content> {
         let len = count.min(array.len());
-        let start = start.min(array.len() - len);
-        self.visit_over(self.passes * count as f64 / len.max(1) as f64, array, &(start..start + len).into())
+        let (start, passes) = (start.min(array.len() - len), count as f64 / len.max(1) as f64);
+        let rows = Reach::from(start..start + len).in_reads_of(each);
+        self.visit_over(self.passes * passes, array, &rows)
     }
 
     /// Counts a read of all of `array`, once however many nodes share `owner`.
     pub fn visit_shared<T>(&mut self, owner: &T, array: &Array) -> Result<Content> {
-        let is_first = self.is_counting() && self.counted.insert(std::ptr::from_ref(owner) as usize);
+        let is_first =
+            self.is_counting() && self.shared.insert(std::ptr::from_ref(owner) as usize, 0.0).is_none();
         self.visit_over(is_first.into(), array, &(0..array.len()).into())
     }
 

@@ -9,7 +9,7 @@
 from vtx._errors import CorruptFileError, Error, InvalidArgumentError, TooLargeError, UnsupportedError
 from vtx._expr import Expr, col, lit, parse
 from vtx._file import File, Scan, open, write
-from vtx._native import VERSION, Array, array, compress, variant_from_json, variant_to_json
+from vtx._native import VERSION, Array, array, compress, from_ipc, variant_from_json, variant_to_json
 
 __version__ = VERSION
 
@@ -26,6 +26,7 @@ __all__ = [
     "array",
     "col",
     "compress",
+    "from_ipc",
     "lit",
     "open",
     "parse",
