@@ -1,7 +1,9 @@
 //! Splits Variants into typed columns and leftovers, and the compression scheme that does so for the writer.
 
 use std::hash::BuildHasher;
+use std::mem::discriminant;
 
+use foldhash::fast::{FixedState, RandomState};
 use hashbrown::HashTable;
 use vortex_array::arrays::{Dict, Dictionary};
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
@@ -32,7 +34,7 @@ type Compress<'a> = dyn FnMut(usize, Array) -> Result<Array> + 'a;
 
 fn shred_with(variants: &Array, schema: Option<&DType>, compress: &mut Compress) -> Result<Array> {
     let query = Query::new(variants, &[], Need::Whole)?;
-    let (mut root, mut metadata) = (Shredder::new(schema, 0, variants.len())?, Distinct::default());
+    let (mut root, mut metadata) = (Shredder::new(schema, (0, ""), variants.len())?, Distinct::default());
     let (mut merger, mut encoder, mut codes) =
         (Encoder::default(), Encoder::default(), BufferMut::with_capacity(0));
     query.for_each_row(variants, variants.all(), |place| {
@@ -87,7 +89,7 @@ struct Row<'a> {
 struct Distinct {
     values: BytesBuilder,
     codes: HashTable<u32>,
-    hasher: foldhash::fast::RandomState,
+    hasher: RandomState,
 }
 
 impl Distinct {
@@ -157,13 +159,12 @@ struct Leftovers {
 }
 
 impl Shredder {
-    fn new(schema: Option<&DType>, slot: usize, rows: usize) -> Result<Self> {
+    /// `place` is the parent's slot and the key beneath it.
+    fn new(schema: Option<&DType>, place: (usize, &str), rows: usize) -> Result<Self> {
         // The compressor remembers a plan for each slot, so a path keeps its slot when its siblings change.
-        let child = |key: &str, dtype: &DType| {
-            let hash =
-                foldhash::fast::FixedState::default().hash_one((slot, key, dtype.ptype(), dtype.width()));
-            Self::new(Some(dtype), hash as usize / part::COUNT * part::COUNT, rows)
-        };
+        let kind = schema.map(|schema| (discriminant(schema.kind()), schema.children().next().is_none().then_some(schema)));
+        let slot = FixedState::default().hash_one((place, kind)) as usize / part::COUNT * part::COUNT;
+        let child = |key: &str, dtype: &DType| Self::new(Some(dtype), (slot, key), rows);
         let typed = match schema.map(|schema| (schema, schema.kind())) {
             None => Typed::None,
             Some((_, Kind::Struct(fields))) => {
