@@ -47,6 +47,8 @@ pub(crate) struct Reader<'a> {
     segments: Mutex<Vec<(usize, Array)>>,
     /// Whether newly parsed segments are kept for later reads.
     pub keeps_segments: bool,
+    /// Whether the parts of a wide segment are parsed only when they are used.
+    pub defers: bool,
 }
 
 impl Scope for Reader<'_> {
@@ -65,7 +67,7 @@ fn dtype_at(dtype: &DType, path: &[usize]) -> DType {
 
 impl<'a> Reader<'a> {
     pub fn new(file: &'a Opened, dictionaries: &'a Dictionaries, keeps_segments: bool) -> Self {
-        Self { file, dictionaries, segments: Mutex::default(), keeps_segments }
+        Self { file, dictionaries, segments: Mutex::default(), keeps_segments, defers: false }
     }
 
     fn segment(&self, layout: &Layout, index: usize, rows: Rows) -> Result<Array> {
@@ -78,8 +80,8 @@ impl<'a> Reader<'a> {
             // From about one row for two pages on, fetching pages one by one takes longer than fetching all.
             Rows::Indices(indices) => 2 * indices.len() * PAGE >= self.file.segments.span(index)?.len,
         };
-        let array =
-            self.file.arrays.read(&self.file.segments.open(index, is_dense)?, &layout.dtype, layout.rows)?;
+        let bytes = self.file.segments.open(index, is_dense)?;
+        let array = self.file.arrays.read_deferring(&bytes, &layout.dtype, layout.rows, self.defers)?;
         if self.keeps_segments {
             lock(&self.segments).push((key, array.clone()));
         }

@@ -250,6 +250,7 @@ impl Plan {
     /// A reader for one part, and those of its `rows` that pass the filter, unless all do.
     fn survivors(&self, rows: Rows) -> Result<(Reader<'_>, Option<Values<usize>>)> {
         let mut reader = Reader::new(&self.file.0, &self.dictionaries, true);
+        reader.defers = true;
         let passes = self
             .filter
             .as_ref()

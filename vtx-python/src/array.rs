@@ -8,7 +8,7 @@ use pyo3::exceptions::{PyIndexError, PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyList, PyRange, PySlice, PyString, PyTuple};
-use vortex_array::arrow::{dtype_of, exported_field, field_of};
+use vortex_array::arrow::{VARIANT_EXTENSION, dtype_of, exported_field, field_of};
 use vortex_array::{Editions, Kind, Scalar, both_valid, err, expr, parallel};
 use vtx::file::{DEFAULT_MAX_STORAGE, decode_schema, encode_schema};
 use vtx::{Array, IpcWriter, Result, WriteOptions};
@@ -260,6 +260,11 @@ pub fn row_numbers(rows: &Bound<PyAny>, len: u64) -> PyResult<Vec<u64>> {
 /// `pyarrow.array` takes.
 #[pyfunction]
 pub fn array(values: &Bound<PyAny>) -> PyResult<PyArray> {
+    import(values, |field| field)
+}
+
+/// The values, as the type of the field that `retype` makes of theirs.
+fn import(values: &Bound<PyAny>, retype: fn(Field) -> Field) -> PyResult<PyArray> {
     if let Ok(ours) = values.cast::<PyArray>() {
         return Ok(ours.get().clone());
     }
@@ -271,8 +276,9 @@ pub fn array(values: &Bound<PyAny>) -> PyResult<PyArray> {
         let chunks = chunked.getattr("chunks")?.try_iter()?.map(|chunk| Ok(import_array(&chunk?)?.1));
         (import_field(&chunked.getattr("type")?)?, chunks.collect::<PyResult<_>>()?)
     } else {
-        return array(&py.import("pyarrow")?.call_method1("array", (values,))?);
+        return import(&py.import("pyarrow")?.call_method1("array", (values,))?, retype);
     };
+    let field = retype(field);
     detached(py, || {
         let registry = vtx::registry();
         let dtype = dtype_of(&field, &registry.all_editions()?)?;
@@ -337,5 +343,9 @@ pub fn variant_from_json(strings: &Bound<PyAny>) -> PyResult<PyArray> {
 /// Prints each Variant as compact JSON. A null row stays null.
 #[pyfunction]
 pub fn variant_to_json(variants: &Bound<PyAny>) -> PyResult<PyArray> {
-    array(variants)?.process(variants.py(), vortex_variant::to_json).map(PyArray::with_default_field)
+    // A pyarrow column has lost the type's name, which stays behind in its table's schema.
+    let as_variant = |field: Field| field.with_metadata([("ARROW:extension:name", VARIANT_EXTENSION)]);
+    import(variants, as_variant)?
+        .process(variants.py(), vortex_variant::to_json)
+        .map(PyArray::with_default_field)
 }

@@ -198,11 +198,11 @@ pub(crate) fn read_parquet_variant(node: &WireNode) -> Result<Array> {
     let parts = 1 + usize::from(has_value) + usize::from(typed_dtype.is_some());
     let first = usize::from(node.child_count() > parts && node.dtype().is_nullable());
     node.expect_children(first + parts)?;
-    let child = |index, dtype: &DType| node.child(index, dtype, node.len());
+    let child = |index, dtype: &DType| node.deferred_child(index, dtype, node.len());
     let value =
         has_value.then(|| child(first + 1, &DType::BINARY.with_nullable(value_is_nullable))).transpose()?;
     let typed = typed_dtype.map(|dtype| child(first + parts - 1, &dtype)).transpose()?;
     let array = ParquetVariant::try_new(node.dtype(), child(first, &DType::BINARY)?, value, typed);
     let array = array.map_err(crate::corrupt)?;
-    if first == 0 { Ok(array) } else { array.mask(child(0, &DType::BOOL)?) }
+    if first == 0 { Ok(array) } else { array.mask(node.child(0, &DType::BOOL, node.len())?) }
 }

@@ -4,22 +4,34 @@ use vortex_array::{Array, BooleanBufferBuilder, BytesBuilder, DType, Kind, MAX_H
 
 use crate::binary::{Encoder, Metadata, NULL_VALUE};
 
+/// The rows from which a column guesses its size, and the most that it reserves on that guess.
+const SAMPLE_ROWS: usize = 1024;
+const MAX_GUESS_BYTES: usize = 128 << 20;
+
 /// Strings of any total size: it starts another chunk before one is full.
 pub(crate) struct StringColumn {
     dtype: DType,
     full: Vec<Array>,
     open: BytesBuilder,
+    len: usize,
+    expected_len: usize,
 }
 
 impl StringColumn {
-    pub(crate) fn new(dtype: DType) -> Self {
-        Self { dtype, full: Vec::new(), open: BytesBuilder::default() }
+    pub(crate) fn new(dtype: DType, expected_len: usize) -> Self {
+        Self { dtype, full: Vec::new(), open: BytesBuilder::default(), len: 0, expected_len }
     }
 
     #[inline]
     pub(crate) fn push(&mut self, bytes: &[u8]) -> Result<()> {
         if self.open.heap_len() + bytes.len() > MAX_HEAP_BYTES {
             self.close_chunk()?;
+        }
+        self.len += 1;
+        if self.len == SAMPLE_ROWS {
+            // Growing by doubling would touch, and copy, the memory twice over.
+            let expected = (self.open.heap_len() / SAMPLE_ROWS).saturating_mul(self.expected_len);
+            self.open.reserve(expected.min(MAX_GUESS_BYTES) / 8 * 9);
         }
         self.open.push(bytes)
     }
@@ -53,16 +65,15 @@ pub struct VariantBuilder {
 
 impl Default for VariantBuilder {
     fn default() -> Self {
-        let [metadata, values] = [DType::BINARY; 2].map(StringColumn::new);
-        Self { encoder: Encoder::default(), metadata, values, valid: BooleanBufferBuilder::new(0) }
+        Self::with_capacity(0)
     }
 }
 
 impl VariantBuilder {
-    /// Makes room for the Variants of this many bytes of JSON.
-    pub(crate) fn reserve(&mut self, json_bytes: usize) {
-        self.metadata.open.reserve(json_bytes / 2);
-        self.values.open.reserve(json_bytes);
+    /// A builder that expects this many rows.
+    pub fn with_capacity(rows: usize) -> Self {
+        let [metadata, values] = [DType::BINARY; 2].map(|dtype| StringColumn::new(dtype, rows));
+        Self { encoder: Encoder::default(), metadata, values, valid: BooleanBufferBuilder::new(0) }
     }
 
     /// Appends one JSON document.

@@ -42,8 +42,7 @@ const CONFLICT: Malformed = Malformed("the shredded value conflicts with the raw
 fn check_value(place: Place, depth: usize) -> Result<(), Malformed> {
     let (content, row, raw) = match place {
         Place::Raw(raw) => return Value::read(raw.value)?.validate_at(&Metadata::read(raw.metadata)?, depth),
-        // Storage that is decoded apart from its shredded tree gives a Variant null where it holds nothing.
-        Place::Typed(content, row, raw) => (content, row, raw.filter(|raw| raw.value != [0])),
+        Place::Typed(content, row, raw) => (content, row, raw),
     };
     match content {
         Content::Object(fields) => {

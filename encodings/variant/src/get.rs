@@ -7,8 +7,8 @@ use crate::binary::{Encoder, Value};
 use crate::bounded::Bounded;
 use crate::leaf::{LeafBuilder, Type};
 use crate::place::Place;
-use crate::tree::{Need, Query, for_each_chunk, peel, raw_parts, with_fields};
-use crate::{ParquetVariant, Path, Variant, VariantBuilder};
+use crate::tree::{Need, Query, for_each_chunk, peel, stored_parts, with_fields};
+use crate::{Path, Variant, VariantBuilder};
 
 /// The value at `path` in each row, cast to `dtype`, or as a Variant if there is none. The result is nullable.
 ///
@@ -86,7 +86,7 @@ pub fn type_of(variants: &Array, path: &Path) -> Result<Array> {
 
 /// The unshredded values that `query` finds in `rows`.
 pub(crate) fn whole_values(query: &Query, variants: &Array, rows: Rows) -> Result<Array> {
-    let (mut values, mut encoder) = (VariantBuilder::default(), Encoder::default());
+    let (mut values, mut encoder) = (VariantBuilder::with_capacity(rows.len()), Encoder::default());
     query.for_each_row(variants, rows, |place| match place {
         Some(place) => place.bytes(&mut encoder).map(|(metadata, value)| values.push(metadata, value))?,
         None => values.push_null(),
@@ -115,8 +115,9 @@ fn scalars(
             _ => {
                 let mut column = LeafBuilder::new(dtype, rows.len())?;
                 let chunk = chunk.select(rows)?.with_validity(valid)?;
-                query.for_each_row(&chunk, chunk.all(), |place| {
-                    column.push(place.map_or(Ok(Value::Null), Place::scalar)?).map(drop)
+                query.for_each_row(&chunk, chunk.all(), |place| match place {
+                    Some(Place::Raw(raw)) => column.push_raw(raw.value, true).map(drop),
+                    _ => column.push(place.map_or(Ok(Value::Null), Place::scalar)?).map(drop),
                 })?;
                 column.finish()?
             }
@@ -142,7 +143,7 @@ fn shredded_column(
     nulls_handled: bool,
 ) -> Result<Option<Shredded>> {
     let found = match array.dtype().kind() {
-        Kind::Variant => peel(array, rows, |node, rows| -> Result<_> {
+        Kind::Variant => peel(array, rows, |node, rows| {
             let (Some(Variant { leftovers }), [core_storage, shredded]) = (node.downcast(), node.children())
             else {
                 return Ok(None);
@@ -165,7 +166,7 @@ fn shredded_column(
         }
         _ if query.steps.is_empty() && array.dtype().with_nullable(true) == *dtype => {
             return Ok(Some(Shredded {
-                column: Bounded::around(array).select(rows)?.nullable(),
+                column: Bounded::around(array.loaded()?).select(rows)?.nullable(),
                 is_complete: true,
             }));
         }
@@ -180,11 +181,6 @@ fn shredded_column(
 }
 
 fn may_have_values(core_storage: &Array, rows: Rows) -> Result<bool> {
-    if !peel(core_storage, rows, |node, _| {
-        node.downcast::<ParquetVariant>().is_some() && node.children().len() == 2
-    }) {
-        return Ok(true);
-    }
-    let [_, values] = raw_parts(core_storage, rows)?;
+    let Some([_, values]) = stored_parts(core_storage, rows)? else { return Ok(true) };
     Ok(values.validity(values.all())?.is_none_or(|valid| valid.has_true()))
 }

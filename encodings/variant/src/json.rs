@@ -30,8 +30,7 @@ pub fn from_json(strings: &Array) -> Result<Array> {
     convert(&DType::new(Kind::Variant, nullable), strings.len(), |rows| {
         let part = strings.slice(rows.clone())?;
         let (texts, valid) = (part.strings()?, part.validity(part.all())?);
-        let mut variants = VariantBuilder::default();
-        variants.reserve(texts.span().len());
+        let mut variants = VariantBuilder::with_capacity(rows.len());
         for (position, text) in texts.iter().enumerate() {
             let is_valid = valid.as_ref().is_none_or(|valid| valid.value(position));
             let pushed = if is_valid { variants.push_json(text) } else { variants.push_null() };
@@ -47,7 +46,7 @@ pub fn to_json(variants: &Array) -> Result<Array> {
     let dtype = DType::UTF8.with_nullable(variants.dtype().is_nullable());
     convert(&dtype, variants.len(), |rows| {
         let (mut texts, mut encoder, mut json) =
-            (StringColumn::new(dtype.clone()), Encoder::default(), Vec::new());
+            (StringColumn::new(dtype.clone(), rows.len()), Encoder::default(), Vec::new());
         query.for_each_row(variants, rows.clone().into(), |place| {
             json.clear();
             if let Some(place) = place {

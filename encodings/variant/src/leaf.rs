@@ -8,7 +8,7 @@ use vortex_array::{
     Temporal, Values, arrays::Plain, bail, ensure, with_width,
 };
 
-use crate::binary::{MAX_DIGITS, Malformed, Value, text};
+use crate::binary::{MAX_DIGITS, Malformed, Value, string_bytes, text};
 use crate::builder::StringColumn;
 use crate::cast;
 
@@ -83,7 +83,7 @@ impl Type {
 
     /// Whether `value` would come back from a column of this type as it went in, given that it fits.
     #[inline]
-    pub(crate) fn keeps(self, value: &Value) -> bool {
+    fn keeps(self, value: &Value) -> bool {
         match (self, *value) {
             (Self::Decimal { scale: column, .. }, Value::Decimal { scale, .. }) => column as u8 == scale,
             (Self::Timestamp { unit_nanos, .. }, Value::Timestamp { nanos, .. }) => {
@@ -199,7 +199,7 @@ impl LeafBuilder {
         let dtype = dtype.with_nullable(true);
         let data = match dtype.physical() {
             Physical::Bits => Data::Bits(BooleanBufferBuilder::new(rows)),
-            Physical::Bytes => Data::Strings(StringColumn::new(dtype.clone())),
+            Physical::Bytes => Data::Strings(StringColumn::new(dtype.clone(), rows)),
             Physical::Fixed(..=8) => Data::Words(BufferMut::with_capacity(rows)),
             Physical::Fixed(32) => Data::Wide(BufferMut::with_capacity(rows), 2),
             _ => Data::Wide(BufferMut::with_capacity(rows), 1),
@@ -207,8 +207,17 @@ impl LeafBuilder {
         Ok(Self { target: Type::of_dtype(&dtype)?, dtype, valid: BooleanBufferBuilder::new(rows), data })
     }
 
-    pub(crate) fn target(&self) -> Type {
-        self.target
+    /// As [`Self::push`], for the value at the start of `bytes`. Unless it `casts`, the type must keep the value.
+    #[inline]
+    pub(crate) fn push_raw(&mut self, bytes: &[u8], casts: bool) -> Result<bool> {
+        if let (Data::Strings(strings), Type::String) = (&mut self.data, self.target) {
+            // The column's UTF-8 is checked in bulk when it is read.
+            let text = string_bytes(bytes)?;
+            self.valid.append(text.is_some());
+            return strings.push(text.unwrap_or_default()).map(|()| text.is_some());
+        }
+        let value = Value::read(bytes)?;
+        self.push(if casts || self.target.keeps(&value) { value } else { Value::Null })
     }
 
     /// Appends `value`, or a null if it does not cast. Returns whether it did.

@@ -3,6 +3,7 @@
 
 use crate::Step;
 use crate::binary::{Encoder, List, Malformed, Metadata, NULL_VALUE, Object, Value, deeper, first_value};
+use crate::leaf::Leaf;
 use crate::path::Finder;
 use crate::tree::{Content, Node};
 
@@ -26,7 +27,7 @@ impl<'a> Place<'a> {
     const NULL: Self = Self::Raw(Raw { metadata: Metadata::EMPTY, value: NULL_VALUE });
 
     /// The value in `row` of `node`, or else `raw`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn at(mut node: Option<&'a Node>, row: usize, mut raw: Option<Raw<'a>>) -> Option<Self> {
         let mut is_present = false;
         while let Some(Node { valid, content }) = node
@@ -42,7 +43,7 @@ impl<'a> Place<'a> {
     }
 
     /// The value at the finder's path in `row` of `root`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(root: &'a Node, row: usize, finder: &mut Finder) -> Result<Option<Self>> {
         let (mut place, mut done) = (Self::at(Some(root), row, None), 0);
         while done < finder.len() {
@@ -164,6 +165,7 @@ impl<'a> Place<'a> {
                 })?;
                 out.close_list(open)
             }
+            Self::Typed(Content::Leaf(Leaf::Strings(strings)), row, _) => out.string(strings.get(row)),
             Self::Typed(..) => out.copy(&Metadata::NO_KEYS, self.scalar()?, depth),
         }
     }

@@ -13,7 +13,7 @@ use vortex_array::{
 };
 
 use crate::array::{PARQUET_VARIANT_ID, VARIANT_ID};
-use crate::binary::{Encoder, Field, Kinds, List, Metadata, Object, Value, check_next_key};
+use crate::binary::{Encoder, Field, Kinds, List, Metadata, NULL_VALUE, Object, check_next_key};
 use crate::leaf::LeafBuilder;
 use crate::tree::{Need, Query};
 use crate::{ParquetVariant, Shredding, Variant};
@@ -162,7 +162,9 @@ impl Shredder {
     /// `place` is the parent's slot and the key beneath it.
     fn new(schema: Option<&DType>, place: (usize, &str), rows: usize) -> Result<Self> {
         // The compressor remembers a plan for each slot, so a path keeps its slot when its siblings change.
-        let kind = schema.map(|schema| (discriminant(schema.kind()), schema.children().next().is_none().then_some(schema)));
+        let kind = schema.map(|schema| {
+            (discriminant(schema.kind()), schema.children().next().is_none().then_some(schema))
+        });
         let slot = FixedState::default().hash_one((place, kind)) as usize / part::COUNT * part::COUNT;
         let child = |key: &str, dtype: &DType| Self::new(Some(dtype), (slot, key), rows);
         let typed = match schema.map(|schema| (schema, schema.kind())) {
@@ -189,8 +191,11 @@ impl Shredder {
         let leftover = match &mut self.typed {
             Typed::None => value,
             Typed::Leaf(column) => {
-                let scalar = value.map(Value::read).transpose()?.filter(|value| column.target().keeps(value));
-                if column.push(scalar.unwrap_or(Value::Null))? { None } else { value }
+                if column.push_raw(value.unwrap_or(NULL_VALUE), false)? {
+                    None
+                } else {
+                    value
+                }
             }
             Typed::Object(valid, fields) => {
                 let object = value.map(Object::try_read).transpose()?.flatten();
@@ -228,25 +233,32 @@ impl Shredder {
         object: Option<Object<'a>>,
         encoder: &mut Encoder,
     ) -> Result<Vec<Field<'a>>> {
-        let (mut shredded, mut others, mut previous) = (shredded.iter_mut().peekable(), Vec::new(), None);
-        for field in object.into_iter().flat_map(|object| object.fields(&row.metadata)) {
-            let field = field?;
-            loop {
-                let order = shredded.peek().map(|(key, _)| key.as_bytes().iter().cmp(field.key));
-                let Some((_, column)) = shredded.next_if(|_| order.is_some_and(|order| order.is_le())) else {
-                    check_next_key(previous.replace(field.key), field.key)?;
-                    others.push(field);
-                    break;
+        let (mut next, mut others, mut previous) = (0, Vec::new(), None);
+        if let Some(object) = object {
+            for field in object.fields(&row.metadata) {
+                let field = field?;
+                let column = loop {
+                    match shredded.get_mut(next) {
+                        Some((key, column)) if key.as_bytes() == field.key => break Some(column),
+                        Some((key, column)) if key.as_bytes() < field.key => {
+                            column.push(row, None, encoder)?
+                        }
+                        _ => break None,
+                    }
+                    next += 1;
                 };
-                let is_match = order.is_some_and(|order| order.is_eq());
-                column.push(row, is_match.then_some(field.value), encoder)?;
-                if is_match {
-                    previous = Some(field.key);
-                    break;
+                if let Some(column) = column {
+                    column.push(row, Some(field.value), encoder)?;
+                    next += 1;
+                } else {
+                    // Out of order, a leftover could be a shredded field.
+                    check_next_key(previous, field.key)?;
+                    others.push(field);
                 }
+                previous = Some(field.key);
             }
         }
-        shredded.try_for_each(|(_, column)| column.push(row, None, encoder))?;
+        shredded[next..].iter_mut().try_for_each(|(_, column)| column.push(row, None, encoder))?;
         Ok(others)
     }
 

@@ -62,7 +62,8 @@ pub(crate) struct RawColumn {
 }
 
 /// Calls `work` with the node beneath any masks, slices and takes, and with where `rows` are in it.
-pub(crate) fn peel<R>(array: &Array, rows: Rows, work: impl FnOnce(&Array, Rows) -> R) -> R {
+pub(crate) fn peel<R>(array: &Array, rows: Rows, work: impl FnOnce(&Array, Rows) -> Result<R>) -> Result<R> {
+    let array = array.loaded()?;
     if array.downcast::<Masked>().is_some() {
         peel(array.child(0), rows, work)
     } else if let Some(slice) = array.downcast::<Slice>() {
@@ -192,7 +193,7 @@ impl<'p> Query<'p> {
             }
             Kind::Struct(_) => Content::Unread("object"),
             Kind::List(_) => Content::Unread("array"),
-            _ if self.steps.is_empty() => Content::Leaf(Leaf::load(&array.select(rows)?)?),
+            _ if self.steps.is_empty() => Content::Leaf(Leaf::load(&array.loaded()?.select(rows)?)?),
             _ => Content::Unread("scalar"),
         };
         Ok(Node { valid: array.validity(rows)?, content })
@@ -223,27 +224,46 @@ impl<'p> Query<'p> {
     }
 }
 
-/// The metadata and the values of `core_storage`. An encoding that does not hold them is decoded one step.
-pub(crate) fn raw_parts(core_storage: &Array, rows: Rows) -> Result<[Array; 2]> {
-    peel(core_storage, rows, |node, rows| match node.children() {
-        [metadata, value] if node.downcast::<ParquetVariant>().is_some() => {
-            Ok([metadata.select(rows)?, value.select(rows)?])
+/// The metadata and the values that `core_storage` holds, where a null value is one that only a shredded tree
+/// has. `None` if it has to be decoded to get them.
+pub(crate) fn stored_parts(core_storage: &Array, rows: Rows) -> Result<Option<[Array; 2]>> {
+    let (mut metadata, mut values) = (Vec::new(), Vec::new());
+    let mut is_stored = true;
+    for_each_chunk(core_storage, rows, &mut |node, rows| {
+        let parts = match node.children() {
+            [metadata, value] if node.downcast::<ParquetVariant>().is_some() => {
+                Some([metadata.loaded()?.select(rows)?, value.loaded()?.select(rows)?.nullable()])
+            }
+            [inner] if node.downcast::<Variant>().is_some() => stored_parts(inner, rows)?,
+            _ => None,
+        };
+        is_stored &= parts.is_some();
+        if let Some([own_metadata, own_values]) = parts {
+            metadata.push(own_metadata);
+            values.push(own_values);
         }
-        _ => {
-            let parts = node.select(rows)?.nested()?.children;
-            let is_complete = parts.iter().all(|part| part.len() == rows.len());
-            let parts = parts.try_into().ok().filter(|_| is_complete);
-            parts.ok_or_else(|| {
-                err!(Unsupported, "{node:?} does not decode to a Variant's metadata and value")
-            })
-        }
-    })
+        Ok(())
+    })?;
+    let join = || {
+        Ok([
+            Array::chunked(&DType::BINARY, metadata)?,
+            Array::chunked(&DType::BINARY.with_nullable(true), values)?,
+        ])
+    };
+    is_stored.then(join).transpose()
 }
 
 impl RawColumn {
     fn load(core_storage: &Array, rows: Rows) -> Result<Option<Self>> {
-        let [metadata, values] = raw_parts(core_storage, rows)?;
-        Self::new(&metadata, &values)
+        if let Some([metadata, values]) = stored_parts(core_storage, rows)? {
+            return Self::new(&metadata, &values);
+        }
+        match &core_storage.select(rows)?.nested()?.children[..] {
+            [metadata, values] if [metadata.len(), values.len()] == [rows.len(); 2] => {
+                Self::new(metadata, values)
+            }
+            _ => Err(err!(Unsupported, "{core_storage:?} does not decode to a Variant's metadata and value")),
+        }
     }
 
     /// `None` if no row has a value.

@@ -3,6 +3,7 @@
 mod bool;
 mod chunked;
 mod constant;
+mod deferred;
 mod dict;
 mod list;
 mod masked;
@@ -17,6 +18,7 @@ mod widen;
 pub use bool::Bool;
 pub use chunked::Chunked;
 pub use constant::Constant;
+pub use deferred::Deferred;
 pub use dict::{Dict, Dictionary};
 pub use list::{FixedSizeList, List, ListView};
 pub use masked::Masked;

@@ -102,8 +102,7 @@ pub(super) fn read(node: &WireNode) -> Result<Array> {
     let has_validity = node.child_count() > fields.len() && node.dtype().is_nullable();
     let first = usize::from(has_validity);
     node.expect_children(first + fields.len())?;
-    let children =
-        fields.iter().enumerate().map(|(index, field)| node.child(first + index, &field.dtype, node.len()));
+    let children = fields.iter().enumerate().map(|(index, field)| node.field(first + index, &field.dtype));
     let array =
         Array::new(Struct, node.dtype().clone(), node.len(), children.collect::<Result<_>>()?, vec![]);
     if has_validity { array.mask(node.child(0, &DType::BOOL, node.len())?) } else { Ok(array) }

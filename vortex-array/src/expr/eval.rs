@@ -61,7 +61,10 @@ impl Bound {
             }
             Node::Test { input, predicate, .. } => {
                 let values = input.evaluate(scope, rows)?;
-                (values.test(predicate, values.all())?, values.validity(values.all())?)
+                let holds = values.test(predicate, values.all())?;
+                // Nulls only take matches away, so a chunk without any need not be read for them.
+                let any_match = if wanted { holds.has_true() } else { holds.has_false() };
+                (holds, if any_match { values.validity(values.all())? } else { None })
             }
             Node::Compare(operator, sides) => {
                 let (a, b) = (sides[0].evaluate(scope, rows)?, sides[1].evaluate(scope, rows)?);

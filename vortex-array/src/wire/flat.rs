@@ -4,6 +4,7 @@
 //! aligned bytes, which files do not promise.
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::Pod;
 pub use flatbuffers::{FlatBufferBuilder as Builder, TableFinishedWIPOffset, WIPOffset};
@@ -52,6 +53,25 @@ impl<'a> Flat<'a> {
     /// Wraps the bytes; reads none.
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, budget: Cell::new(8 * bytes.len() + 1024) }
+    }
+
+    /// Reads the table at a [`Table::place`] of the same bytes. All who do so draw on one `budget`.
+    pub(super) fn resume<R>(
+        bytes: &[u8],
+        (at, depth): (usize, u8),
+        budget: &AtomicUsize,
+        read: impl FnOnce(Table) -> Result<R>,
+    ) -> Result<R> {
+        let before = budget.load(Relaxed);
+        let flat = Flat { bytes, budget: before.into() };
+        let result = flat.table_at(at, depth).and_then(read);
+        budget.update(Relaxed, Relaxed, |left| left.saturating_sub(before - flat.budget.get()));
+        result
+    }
+
+    /// How many more bytes may be read.
+    pub(super) fn budget(&self) -> usize {
+        self.budget.get()
     }
 
     /// The root table.
@@ -103,6 +123,11 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
+    /// Where the table is, and how deep.
+    pub(super) fn place(&self) -> (usize, u8) {
+        (self.at, self.depth)
+    }
+
     #[inline]
     fn position(&self, index: u16) -> Option<usize> {
         let offset = u16::from_le_bytes(*self.vtable.get(usize::from(slot(index))..)?.first_chunk()?);

@@ -1,17 +1,19 @@
 //! From a serialized array to nodes, without reading their data.
 
-use std::cell::Cell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::MAX_ROWS;
 use super::flat::{Flat, Items, Table};
+use crate::arrays::Deferred;
 use crate::{Array, Buffer, DType, Kind, PType, Reader, Registry, Result, Stats, bail, ensure, err};
 
 /// Reads the serialized arrays that share one table of wire IDs. An unknown ID fails only when a node uses it.
 #[derive(Clone)]
 pub struct ArrayReader {
-    readers: Vec<(String, Option<Reader>)>,
+    readers: Arc<[(String, Option<Reader>)]>,
     /// A wrapped node names its encoding, which the table need not list.
     registered: Arc<HashMap<&'static str, Reader>>,
 }
@@ -35,7 +37,12 @@ impl ArrayReader {
 
     /// The array of `len` rows of `dtype` in `bytes`. Reads only the tree at their end.
     pub fn read(&self, bytes: &Buffer, dtype: &DType, len: usize) -> Result<Array> {
-        let flat = tree_of(bytes)?;
+        self.read_deferring(bytes, dtype, len, false)
+    }
+
+    /// As [`Self::read`]. If it `defers`, each [`WireNode::deferred_child`] waits until it is used.
+    pub fn read_deferring(&self, bytes: &Buffer, dtype: &DType, len: usize, defers: bool) -> Result<Array> {
+        let flat = Flat::new(tree_of(bytes)?);
         let (root, mut end) = (flat.root()?, 0);
         let buffers = root.vector::<8>(1)?.iter().map(|&[pad_low, pad_high, _, compression, len @ ..]| {
             ensure!(compression == 0, Unsupported, "a buffer is compressed by scheme {compression}");
@@ -43,14 +50,20 @@ impl ArrayReader {
             end = start + u32::from_le_bytes(len) as usize;
             Ok(start..end)
         });
-        let unclaimed = Cell::new(bytes.len().saturating_mul(4));
-        let tree = Tree { reader: self, bytes, buffers: buffers.collect::<Result<_>>()?, unclaimed };
+        let tree = Arc::new(Tree {
+            reader: self.clone(),
+            bytes: bytes.clone(),
+            buffers: buffers.collect::<Result<_>>()?,
+            unclaimed: bytes.len().saturating_mul(4).into(),
+            defers,
+            budget: flat.budget().into(),
+        });
         tree.read(root.table(0)?, dtype, len, false)
     }
 
     /// The ID of each node of the serialized array in `bytes`.
     pub fn ids_in(&self, bytes: &Buffer) -> Result<Vec<&str>> {
-        let flat = tree_of(bytes)?;
+        let flat = Flat::new(tree_of(bytes)?);
         let (mut ids, mut nodes) = (Vec::new(), vec![flat.root()?.table(0)?]);
         while let Some(node) = nodes.pop() {
             ids.push(self.find(node.number(0)?)?.0);
@@ -71,23 +84,26 @@ impl ArrayReader {
 }
 
 /// The tree at the end of a serialized array.
-fn tree_of(bytes: &Buffer) -> Result<Flat<'_>> {
+fn tree_of(bytes: &Buffer) -> Result<&[u8]> {
     let too_short = || err!(Corrupt, "a serialized array of {} bytes is cut short", bytes.len());
     let tree_end = bytes.len().checked_sub(4).ok_or_else(too_short)?;
     let tree_len = bytemuck::pod_read_unaligned::<u32>(bytes.read(tree_end..bytes.len())?) as usize;
-    Ok(Flat::new(bytes.read(tree_end.checked_sub(tree_len).ok_or_else(too_short)?..tree_end)?))
+    bytes.read(tree_end.checked_sub(tree_len).ok_or_else(too_short)?..tree_end)
 }
 
-struct Tree<'a> {
-    reader: &'a ArrayReader,
-    bytes: &'a Buffer,
-    buffers: Vec<std::ops::Range<usize>>,
+struct Tree {
+    reader: ArrayReader,
+    bytes: Buffer,
+    buffers: Vec<Range<usize>>,
     /// Many nodes can name one buffer, and each may copy it to align it; reading stops when this runs out.
-    unclaimed: Cell<usize>,
+    unclaimed: AtomicUsize,
+    defers: bool,
+    /// How much of the tree the deferred children may read between them.
+    budget: AtomicUsize,
 }
 
-impl Tree<'_> {
-    fn read(&self, table: Table, dtype: &DType, len: usize, keeps_stats: bool) -> Result<Array> {
+impl Tree {
+    fn read(self: &Arc<Self>, table: Table, dtype: &DType, len: usize, keeps_stats: bool) -> Result<Array> {
         ensure!(len <= MAX_ROWS, Corrupt, "an array of {len} rows");
         let (id, reader) = self.reader.find(table.number(0)?)?;
         let (metadata, children, buffers) =
@@ -119,7 +135,7 @@ enum Buffers<'a> {
 /// One node of a serialized array, as a [`Reader`] sees it. All of it is untrusted.
 #[derive(Clone, Copy)]
 pub struct WireNode<'a> {
-    tree: &'a Tree<'a>,
+    tree: &'a Arc<Tree>,
     dtype: &'a DType,
     len: usize,
     metadata: &'a [u8],
@@ -202,6 +218,28 @@ impl<'a> WireNode<'a> {
         self.tree.read(self.children.table(index)?, dtype, len, self.keeps_stats)
     }
 
+    /// As [`Self::child`], for a child that a scan may well not use. Call [`Array::loaded`] to look into it.
+    pub fn deferred_child(&self, index: usize, dtype: &DType, len: usize) -> Result<Array> {
+        if !self.tree.defers {
+            return self.child(index, dtype, len);
+        }
+        let (tree, place, keeps_stats) =
+            (self.tree.clone(), self.children.table(index)?.place(), self.keeps_stats);
+        Ok(Deferred::wrap(dtype, len, move |dtype, len| {
+            let read = |table: Table| tree.read(table, dtype, len, keeps_stats);
+            Flat::resume(tree_of(&tree.bytes)?, place, &tree.budget, read)
+        }))
+    }
+
+    /// A field of a struct. Fields that carry their own statistics are read one by one, and so are deferred.
+    pub(crate) fn field(&self, index: usize, dtype: &DType) -> Result<Array> {
+        if self.keeps_stats {
+            self.deferred_child(index, dtype, self.len)
+        } else {
+            self.child(index, dtype, self.len)
+        }
+    }
+
     /// The same node, reading the statistics of all that lies beneath it into [`Array::stats`].
     pub fn keeping_stats(&self) -> Self {
         Self { keeps_stats: true, ..*self }
@@ -240,10 +278,12 @@ impl<'a> WireNode<'a> {
                     .get(index)
                     .and_then(|&at| self.tree.buffers.get(usize::from(u16::from_le_bytes(at))));
                 let buffer = self.tree.bytes.slice(range.ok_or_else(missing)?.clone())?;
-                let unclaimed = self.tree.unclaimed.get().checked_sub(buffer.len());
-                self.tree
-                    .unclaimed
-                    .set(unclaimed.ok_or_else(|| err!(Corrupt, "nodes repeat their buffers"))?);
+                let claim = |left: usize| left.checked_sub(buffer.len());
+                ensure!(
+                    self.tree.unclaimed.try_update(Relaxed, Relaxed, claim).is_ok(),
+                    Corrupt,
+                    "nodes repeat their buffers"
+                );
                 buffer
             }
         }

@@ -207,7 +207,7 @@ impl Encoder {
     }
 
     #[inline]
-    pub(super) fn string(&mut self, utf8: &[u8]) -> Result<()> {
+    pub(crate) fn string(&mut self, utf8: &[u8]) -> Result<()> {
         if utf8.len() >= 64 {
             return self.length_prefixed(primitive::STRING, utf8);
         }

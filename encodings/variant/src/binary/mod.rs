@@ -24,7 +24,7 @@ pub use to_json::write_json;
 
 pub(crate) use from_json::Parser;
 pub(crate) use number::{EXACT_POWERS, Exact, MAX_DIGITS, shift};
-pub(crate) use reader::{check_next_key, first_value, text};
+pub(crate) use reader::{check_next_key, first_value, string_bytes, text};
 pub(crate) use to_json::write_string;
 
 /// The bytes of the Variant null.

@@ -24,15 +24,18 @@ impl<'a> Table<'a> {
         Ok(Self { bytes, width })
     }
 
-    #[inline]
+    #[inline(always)]
     fn get(&self, index: usize) -> usize {
-        let byte = |at: usize| usize::from(self.bytes[index * self.width + at]);
+        let at = index * self.width;
         match self.width {
-            1 => byte(0),
-            2 => byte(0) | byte(1) << 8,
-            3 => byte(0) | byte(1) << 8 | byte(2) << 16,
-            _ => byte(0) | byte(1) << 8 | byte(2) << 16 | byte(3) << 24,
+            1 => self.bytes[at].into(),
+            2 => u16::from_le_bytes([self.bytes[at], self.bytes[at + 1]]).into(),
+            _ => self.get_wide(at),
         }
+    }
+
+    fn get_wide(&self, at: usize) -> usize {
+        self.bytes[at..at + self.width].iter().rfold(0, |integer, &byte| integer << 8 | usize::from(byte))
     }
 }
 
@@ -69,7 +72,7 @@ impl<'a> Metadata<'a> {
     }
 
     /// The key with this ID. Its UTF-8 is not checked.
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, id: usize) -> Result<&'a [u8]> {
         if id >= self.len {
             return Err(Malformed("a field's ID is not in the metadata"));
@@ -140,7 +143,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
 
 impl<'a> Value<'a> {
     /// Reads the value at the start of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
         use primitive::*;
         let (header, body) = bytes.split_first().ok_or(TRUNCATED)?;
@@ -245,8 +248,19 @@ pub(crate) fn check_next_key(previous: Option<&[u8]>, key: &[u8]) -> Result<()> 
     if key.is_ascii() { Ok(()) } else { text(key).map(drop) }
 }
 
-/// Cuts `bytes` down to the one value at its start.
+/// The bytes of the string at the start of `bytes`, if that is what is there. Their UTF-8 is not checked.
 #[inline]
+pub(crate) fn string_bytes(bytes: &[u8]) -> Result<Option<&[u8]>> {
+    let (header, body) = bytes.split_first().ok_or(TRUNCATED)?;
+    match (header & 3, header >> 2) {
+        (basic::SHORT_STRING, len) => body.get(..len.into()).ok_or(TRUNCATED).map(Some),
+        (basic::PRIMITIVE, primitive::STRING) => length_prefixed(body).map(Some),
+        _ => Ok(None),
+    }
+}
+
+/// Cuts `bytes` down to the one value at its start.
+#[inline(always)]
 pub(crate) fn first_value(bytes: &[u8]) -> Result<&[u8]> {
     use primitive::*;
     let (header, body) = bytes.split_first().ok_or(TRUNCATED)?;
