@@ -19,7 +19,9 @@ def best_seconds(connection: duckdb.DuckDBPyConnection, query: str, runs: int) -
 def main(ndjson: Path) -> None:
     connection = duckdb.connect(config={"threads": 1})
     connection.execute("CREATE TABLE lines AS SELECT json FROM read_ndjson_objects(?)", [str(ndjson)])
-    encode = best_seconds(connection, "CREATE OR REPLACE TABLE events AS SELECT json::VARIANT AS v FROM lines", 1)
+    encode = best_seconds(
+        connection, "CREATE OR REPLACE TABLE events AS SELECT json::VARIANT AS v FROM lines", 1
+    )
     query = "SELECT sum(v.actor.id::BIGINT) FROM events"
     extract = best_seconds(connection, query, 3)
     parquet = ndjson.with_suffix(".parquet")

@@ -6,4 +6,5 @@ mod filters;
 mod numbers;
 mod pitfalls;
 mod tables;
+mod variant;
 mod writes;

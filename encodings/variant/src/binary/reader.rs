@@ -1,4 +1,6 @@
 //! Reads untrusted Variant bytes without allocating. Each step checks only the bytes that it uses.
+//!
+//! Debug builds do not force inlining, which would make the frames of the deepest values overflow the stack.
 
 use std::cmp::Ordering;
 
@@ -24,7 +26,7 @@ impl<'a> Table<'a> {
         Ok(Self { bytes, width })
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn get(&self, index: usize) -> usize {
         let at = index * self.width;
         match self.width {
@@ -72,7 +74,7 @@ impl<'a> Metadata<'a> {
     }
 
     /// The key with this ID. Its UTF-8 is not checked.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn key(&self, id: usize) -> Result<&'a [u8]> {
         if id >= self.len {
             return Err(Malformed("a field's ID is not in the metadata"));
@@ -143,7 +145,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<&str> {
 
 impl<'a> Value<'a> {
     /// Reads the value at the start of `bytes`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn read(bytes: &'a [u8]) -> Result<Self> {
         use primitive::*;
         let (header, body) = bytes.split_first().ok_or(TRUNCATED)?;
@@ -260,7 +262,7 @@ pub(crate) fn string_bytes(bytes: &[u8]) -> Result<Option<&[u8]>> {
 }
 
 /// Cuts `bytes` down to the one value at its start.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) fn first_value(bytes: &[u8]) -> Result<&[u8]> {
     use primitive::*;
     let (header, body) = bytes.split_first().ok_or(TRUNCATED)?;
