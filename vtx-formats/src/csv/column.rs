@@ -52,8 +52,9 @@ fn append_values<T: ArrowNativeType>(
 #[inline(never)]
 fn append_text(out: &mut Strings, cells: Cells, nulls: &[String], scratch: &mut String) {
     for span in cells.iter() {
-        if !span.is_quoted()
-            && (span.len() == 0 || !nulls.is_empty() && cells::is_among(span.of(cells.text), nulls))
+        let may_spell_null = !nulls.is_empty() && (!span.is_quoted() || cells.dialect.quotes_all);
+        if span.len() == 0 && !span.is_quoted()
+            || may_spell_null && cells::is_among(span.of(cells.text), nulls)
         {
             out.push_nulls(1);
         } else if span.has_escapes() {

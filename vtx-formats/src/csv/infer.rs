@@ -10,6 +10,8 @@ use crate::{ColumnType, DateOrder, DecimalMark, ReadOptions, variant};
 const MARKS: [DecimalMark; 2] = [DecimalMark::Point, DecimalMark::Comma];
 const ORDERS: [DateOrder; 2] = [DateOrder::DayFirst, DateOrder::MonthFirst];
 const MAX_DECIMAL_DIGITS: usize = 38;
+/// A column with more strays than this is plainly text, and needs no explanation.
+const MAX_NOTED_STRAYS: usize = 20;
 
 /// How a column is read. A mark or an order is `None` when no value so far has needed one.
 #[derive(Clone, Debug, PartialEq)]
@@ -147,36 +149,92 @@ impl Moments {
     }
 }
 
-/// The readings that all the values of a column so far allow.
-#[derive(Clone)]
-pub(super) struct Evidence {
-    has_values: bool,
-    /// A cell that is null only if the column is not text.
-    null_word: Option<String>,
+/// The readings that all of some values allow.
+#[derive(Clone, Copy)]
+struct Readings {
     is_bool: bool,
     is_time: bool,
     /// One for each of [`MARKS`].
     numbers: [Option<Numbers>; 2],
     /// One for each of [`ORDERS`].
     moments: [Option<Moments>; 2],
-    /// A value whose meaning depends on the mark or on the order.
-    telling: Option<String>,
-    has_comma: bool,
 }
 
-impl Default for Evidence {
+impl Default for Readings {
     fn default() -> Self {
         Self {
-            has_values: false,
-            null_word: None,
             is_bool: true,
             is_time: true,
             numbers: [Some(Numbers::default()); 2],
             moments: [Some(Moments::default()); 2],
-            telling: None,
-            has_comma: false,
         }
     }
+}
+
+impl Readings {
+    fn has_numbers(&self) -> bool {
+        self.numbers.iter().any(Option::is_some)
+    }
+
+    fn has_moments(&self) -> bool {
+        self.moments.iter().any(Option::is_some)
+    }
+
+    fn is_text(&self) -> bool {
+        !self.is_bool && !self.is_time && !self.has_numbers() && !self.has_moments()
+    }
+
+    /// Narrows the readings to those that `cell` allows. Returns whether its meaning depends on the mark or order.
+    fn add(&mut self, cell: &str, scratch: &mut String) -> bool {
+        self.is_bool = self.is_bool && cells::boolean(cell).is_some();
+        self.is_time = self.is_time && time_of_day(cell.as_bytes()).is_some();
+        let mut is_telling = false;
+        if self.has_numbers() {
+            let has_marks = cell.bytes().any(|byte| matches!(byte, b'.' | b','));
+            let unmarked = (!has_marks).then(|| Numbers::of(cell, DecimalMark::Point, scratch));
+            for (numbers, mark) in self.numbers.iter_mut().zip(MARKS) {
+                let mut read = || unmarked.unwrap_or_else(|| Numbers::of(cell, mark, scratch));
+                *numbers = numbers.and_then(|numbers| Some(numbers.merge(read()?)));
+            }
+            is_telling = has_marks && self.has_numbers();
+        }
+        if self.has_moments() {
+            let unordered = Moment::parse(cell.as_bytes(), None);
+            for (moments, order) in self.moments.iter_mut().zip(ORDERS) {
+                let read = || unordered.or_else(|| Moment::parse(cell.as_bytes(), Some(order)));
+                *moments = moments.and_then(|moments| Some(moments.merge(Moments::of(read()?))));
+            }
+            is_telling |= unordered.is_none() && self.has_moments();
+        }
+        is_telling
+    }
+
+    fn merge(&mut self, other: &Self) {
+        self.is_bool &= other.is_bool;
+        self.is_time &= other.is_time;
+        for at in 0..2 {
+            self.numbers[at] =
+                self.numbers[at].zip(other.numbers[at]).map(|(ours, theirs)| ours.merge(theirs));
+            self.moments[at] =
+                self.moments[at].zip(other.moments[at]).map(|(ours, theirs)| ours.merge(theirs));
+        }
+    }
+}
+
+/// What the cells of a column so far have shown.
+#[derive(Clone, Default)]
+pub(super) struct Evidence {
+    /// Of the values but the strays.
+    readings: Readings,
+    values: usize,
+    /// The values that share no reading with the others. One is enough to make the column text.
+    strays: usize,
+    first_stray: Option<String>,
+    /// A cell that is null only if the column is not text.
+    null_word: Option<String>,
+    /// A value whose meaning depends on the mark or on the order.
+    telling: Option<String>,
+    has_comma: bool,
 }
 
 impl Evidence {
@@ -187,19 +245,16 @@ impl Evidence {
     }
 
     pub(super) fn is_blank(&self) -> bool {
-        !self.has_values && self.null_word.is_none()
+        self.values + self.strays == 0 && self.null_word.is_none()
     }
 
     fn is_text(&self) -> bool {
-        !self.is_bool
-            && !self.is_time
-            && self.numbers.iter().all(Option::is_none)
-            && self.moments.iter().all(Option::is_none)
+        self.strays > 0 || self.readings.is_text()
     }
 
     /// Whether there are values, and they can be read as something other than text.
     pub(super) fn is_typed(&self) -> bool {
-        self.has_values && !self.is_text()
+        self.values > 0 && !self.is_text()
     }
 
     pub(super) fn add_all<'a>(&mut self, cells: impl Iterator<Item = &'a str>, nulls: &[String]) {
@@ -214,54 +269,55 @@ impl Evidence {
     }
 
     fn add(&mut self, cell: &str, scratch: &mut String) {
-        if self.is_text() {
+        if self.strays > MAX_NOTED_STRAYS {
             return;
         }
-        self.has_values = true;
-        self.is_bool = self.is_bool && cells::boolean(cell).is_some();
-        self.is_time = self.is_time && time_of_day(cell.as_bytes()).is_some();
-        let mut is_telling = false;
-        if self.numbers.iter().any(Option::is_some) {
-            let has_marks = cell.bytes().any(|byte| matches!(byte, b'.' | b','));
-            let unmarked = (!has_marks).then(|| Numbers::of(cell, DecimalMark::Point, scratch));
-            for (numbers, mark) in self.numbers.iter_mut().zip(MARKS) {
-                let mut read = || unmarked.unwrap_or_else(|| Numbers::of(cell, mark, scratch));
-                *numbers = numbers.and_then(|numbers| Some(numbers.merge(read()?)));
-            }
-            is_telling = has_marks && self.numbers.iter().any(Option::is_some);
-            self.has_comma |= is_telling && cell.as_bytes().contains(&b',');
+        let mut readings = self.readings;
+        let is_telling = readings.add(cell, scratch);
+        if readings.is_text() {
+            self.strays += 1;
+            self.first_stray.get_or_insert_with(|| excerpt(cell).into());
+            return;
         }
-        if self.moments.iter().any(Option::is_some) {
-            let unordered = Moment::parse(cell.as_bytes(), None);
-            for (moments, order) in self.moments.iter_mut().zip(ORDERS) {
-                let read = || unordered.or_else(|| Moment::parse(cell.as_bytes(), Some(order)));
-                *moments = moments.and_then(|moments| Some(moments.merge(Moments::of(read()?))));
-            }
-            is_telling |= unordered.is_none() && self.moments.iter().any(Option::is_some);
-        }
-        if is_telling && self.telling.is_none() {
-            self.telling = Some(excerpt(cell).into());
+        (self.readings, self.values) = (readings, self.values + 1);
+        if is_telling {
+            self.has_comma |= cell.as_bytes().contains(&b',');
+            self.telling.get_or_insert_with(|| excerpt(cell).into());
         }
     }
 
     pub(super) fn merge(&mut self, other: &Self) {
-        self.has_values |= other.has_values;
-        self.is_bool &= other.is_bool;
-        self.is_time &= other.is_time;
+        self.readings.merge(&other.readings);
+        self.values += other.values;
+        self.strays += other.strays;
         self.has_comma |= other.has_comma;
-        for at in 0..2 {
-            self.numbers[at] =
-                self.numbers[at].zip(other.numbers[at]).map(|(ours, theirs)| ours.merge(theirs));
-            self.moments[at] =
-                self.moments[at].zip(other.moments[at]).map(|(ours, theirs)| ours.merge(theirs));
-        }
+        self.first_stray = self.first_stray.take().or_else(|| other.first_stray.clone());
         self.null_word = self.null_word.take().or_else(|| other.null_word.clone());
         self.telling = self.telling.take().or_else(|| other.telling.clone());
     }
 
+    /// What may surprise the user about reading the column as `kind`.
+    fn remark(&self, kind: &Kind, options: &ReadOptions) -> Option<String> {
+        use DecimalMark::Comma;
+        let has_few_strays = self.strays <= MAX_NOTED_STRAYS && self.strays < self.values;
+        Some(match (kind, &self.first_stray, &self.null_word) {
+            (Kind::Text, Some(stray), _) if has_few_strays => {
+                format!("is text because of the value {stray:?}")
+            }
+            (Kind::Text | Kind::Nulls, _, Some(word)) => {
+                format!("is text and keeps {word:?} as a value; --null {word:?} makes it null")
+            }
+            (Kind::Int(Some(Comma)) | Kind::Float(Some(Comma)), ..) if options.decimal_mark.is_none() => {
+                "was read with a decimal comma".into()
+            }
+            _ => return None,
+        })
+    }
+
     /// The only decimal mark that the column can have. Where commas delimit, `"1,2"` may be a list instead.
     fn mark(&self, delimiter: u8) -> Option<DecimalMark> {
-        match self.numbers {
+        match self.readings.numbers {
+            _ if self.is_text() => None,
             [Some(_), None] => Some(DecimalMark::Point),
             [None, Some(_)] if self.has_comma && delimiter != b',' => Some(DecimalMark::Comma),
             _ => None,
@@ -270,7 +326,7 @@ impl Evidence {
 
     /// The only order that the column's dates can have.
     fn order(&self) -> Option<DateOrder> {
-        match self.moments {
+        match self.readings.moments {
             [Some(_), None] => Some(DateOrder::DayFirst),
             [None, Some(_)] => Some(DateOrder::MonthFirst),
             _ => None,
@@ -299,7 +355,8 @@ pub(super) fn choose(names: &[String], columns: &[Evidence], delimiter: u8, opti
     for (name, column) in names.iter().zip(columns) {
         // Points are taken for decimal marks unless semicolons hint at another locale.
         let usual_mark = (!column.has_comma && delimiter != b';').then_some(DecimalMark::Point);
-        let settled_mark = file_mark.or(usual_mark).filter(|&mark| column.numbers[mark as usize].is_some());
+        let settled_mark =
+            file_mark.or(usual_mark).filter(|&mark| column.readings.numbers[mark as usize].is_some());
         let mark = options
             .decimal_mark
             .or(column.mark(delimiter))
@@ -310,17 +367,9 @@ pub(super) fn choose(names: &[String], columns: &[Evidence], delimiter: u8, opti
         let is_unsure = inferred.is_err() || matches!(inferred, Ok(Kind::Cast(..)));
         choice.needs_all_rows |= is_unsure && wanted != Some(&ColumnType::Arrow(DataType::Utf8));
         if wanted.is_none() {
-            let note = match (&inferred, &column.null_word) {
-                (Err(question), _) => Some(format!("stays text, since {question}")),
-                (Ok(Kind::Text | Kind::Nulls), Some(word)) => {
-                    Some(format!("is text and keeps {word:?} as a value; --null {word:?} makes it null"))
-                }
-                (Ok(Kind::Int(Some(DecimalMark::Comma)) | Kind::Float(Some(DecimalMark::Comma))), _)
-                    if options.decimal_mark.is_none() =>
-                {
-                    Some("was read with a decimal comma".into())
-                }
-                _ => None,
+            let note = match &inferred {
+                Ok(kind) => column.remark(kind, options),
+                Err(question) => Some(format!("stays text, since {question}")),
             };
             choice.notes.extend(note.map(|note| format!("column {name:?} {note}")));
         }
@@ -338,23 +387,26 @@ pub(super) fn choose(names: &[String], columns: &[Evidence], delimiter: u8, opti
 
 /// A column's kind, or the question that only the user can answer.
 fn infer(column: &Evidence, mark: Option<DecimalMark>, order: Option<DateOrder>) -> Result<Kind, String> {
-    if !column.has_values {
+    if column.is_text() {
+        return Ok(Kind::Text);
+    }
+    if column.values == 0 {
         return Ok(if column.is_blank() { Kind::Blank } else { Kind::Nulls });
     }
-    let kind = if column.is_bool {
+    let kind = if column.readings.is_bool {
         Some(Kind::Bool)
-    } else if column.is_time {
+    } else if column.readings.is_time {
         Some(Kind::Time)
-    } else if column.numbers.iter().any(Option::is_some) {
+    } else if column.readings.has_numbers() {
         if let (None, Some(value)) = (mark, &column.telling) {
             return Err(format!("{value:?} can be read in two ways; --decimal-mark says which"));
         }
-        column.numbers[mark.map_or(0, |mark| mark as usize)].map(|numbers| numbers.kind(mark))
-    } else if column.moments.iter().any(Option::is_some) {
+        column.readings.numbers[mark.map_or(0, |mark| mark as usize)].map(|numbers| numbers.kind(mark))
+    } else if column.readings.has_moments() {
         if let (None, Some(value)) = (order, &column.telling) {
             return Err(format!("{value:?} may start with the day or the month; --date-order says which"));
         }
-        column.moments[order.map_or(0, |order| order as usize)].map(|moments| moments.kind(order))
+        column.readings.moments[order.map_or(0, |order| order as usize)].map(|moments| moments.kind(order))
     } else {
         None
     };

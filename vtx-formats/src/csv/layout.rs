@@ -36,6 +36,7 @@ struct Row {
     start: usize,
     end: usize,
     cells: Vec<String>,
+    is_all_quoted: bool,
 }
 
 impl Row {
@@ -63,7 +64,13 @@ impl Layout {
         let mut layout = Self {
             input: input.clone(),
             encoding: encoding.into(),
-            dialect: Dialect { delimiter, quote: options.quote, escape: options.escape, padded: false },
+            dialect: Dialect {
+                delimiter,
+                quote: options.quote,
+                escape: options.escape,
+                padded: false,
+                quotes_all: false,
+            },
             names: Vec::new(),
             ends_with_delimiter: false,
             data_start: 0,
@@ -118,6 +125,7 @@ impl Layout {
             self.dialect.delimiter != b' ' && padded_delimiters >= first.cells.len().max(2) - 1;
 
         let rows = self.first_rows(block, text, first.start)?;
+        self.dialect.quotes_all = rows.iter().all(|row| row.is_all_quoted || row.filled() == 0);
         let first = &rows[0];
         let has_header = options.header.unwrap_or_else(|| !starts_with_values(&rows));
         if !has_header && options.header.is_none() {
@@ -140,9 +148,10 @@ impl Layout {
             if spans.len() > MAX_COLUMNS {
                 return Err(block.fault(start, format!("a row passes the limit of {MAX_COLUMNS} columns")));
             }
+            let is_all_quoted = spans.iter().all(|span| span.is_quoted());
             let cells =
                 spans.drain(..).map(|span| span.value(text, &self.dialect, &mut scratch).into()).collect();
-            rows.push(Row { start, end: records.at, cells });
+            rows.push(Row { start, end: records.at, cells, is_all_quoted });
         }
         Ok(rows)
     }
@@ -202,7 +211,15 @@ fn count_titles(rows: &[Row]) -> usize {
         .iter()
         .all(|row| is_comment(row) || row.filled() == 0 || row.filled() == 1 && !row.cells[0].is_empty());
     let is_names = rows[header].typed_cells().all(|cell| is_year(cell));
-    if is_names && (is_set_apart || are_captions) || above.iter().all(is_comment) { header } else { 0 }
+    // Groups of columns are named above a row that names every column, one of which holds numbers or dates.
+    let are_groups = rows[header].filled() == width
+        && above.iter().all(|row| row.cells.len() == width)
+        && (0..width).any(|column| is_typed(&rows[header + 1..], width, column));
+    if is_names && (is_set_apart || are_captions || are_groups) || above.iter().all(is_comment) {
+        header
+    } else {
+        0
+    }
 }
 
 /// The most common number of fields, and the largest among equals.
@@ -221,12 +238,13 @@ fn starts_with_values(rows: &[Row]) -> bool {
         return false;
     }
     let width = rows[0].cells.len();
-    let is_typed = |rows: &[Row], column: usize| {
-        Evidence::of(rows.iter().filter(|row| row.cells.len() == width).map(|row| row.cells[column].as_str()))
-            .is_typed()
-    };
-    let mut typed = (0..width).filter(|&column| is_typed(&rows[1..], column)).peekable();
-    typed.peek().is_some() && typed.all(|column| is_typed(rows, column))
+    let mut typed = (0..width).filter(|&column| is_typed(&rows[1..], width, column)).peekable();
+    typed.peek().is_some() && typed.all(|column| is_typed(rows, width, column))
+}
+
+fn is_typed(rows: &[Row], width: usize, column: usize) -> bool {
+    Evidence::of(rows.iter().filter(|row| row.cells.len() == width).map(|row| row.cells[column].as_str()))
+        .is_typed()
 }
 
 /// Names the unnamed columns by their position, and numbers the repeats.

@@ -15,6 +15,8 @@ pub(super) struct Dialect {
     pub(super) escape: Option<u8>,
     /// A space after a delimiter is padding.
     pub(super) padded: bool,
+    /// Every field is in quotes, so they do not tell text from a spelling of null.
+    pub(super) quotes_all: bool,
 }
 
 /// What follows a quote at the start of a field.

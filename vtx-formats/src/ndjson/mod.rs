@@ -107,6 +107,10 @@ fn for_each_object(
         cursor.restart(&text[start..], line.len());
         let outcome = match cursor.peek() {
             b'{' => read(&mut cursor, starts.len()).and_then(|()| cursor.end()),
+            b'[' if block.is_first && starts.is_empty() => Err(Fault::Other(
+                "this is a JSON array, not one object a line; split it with jq -c '.[]', or pass --variant"
+                    .into(),
+            )),
             _ => Err(Fault::Other(
                 "each line must hold one JSON object; --variant stores any JSON value".into(),
             )),

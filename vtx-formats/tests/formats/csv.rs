@@ -54,6 +54,7 @@ fn the_ways_that_people_save_a_table_read_the_same() {
         format!("\n\n{PLAIN}\n,,,\n,,,\n\n"),
         format!("Sales report\n{PLAIN}"),
         format!("Sales report,,,\n,,,\n{PLAIN}"),
+        format!("Item,,Sale,\n{PLAIN}"),
         format!("Account,1234\nFrom,2024\n\n{PLAIN}"),
         format!("# Exported today, by hand\n# Source: none\n{PLAIN}"),
         format!("sep=;\n{}", delimited(";")),
@@ -149,6 +150,24 @@ fn an_ambiguous_column_stays_text_until_an_option_decides() {
     assert_eq!(american.json(), "{\"day\":\"2024-01-02\",\"amount\":1.234}\n");
     assert_eq!(csv("a;b\n1.234;0,5\n").json(), "{\"a\":1234,\"b\":0.5}\n");
     assert_eq!(csv("a,b\n\"1,2\",x\n").types(), "string string");
+}
+
+#[test]
+fn a_note_names_the_value_that_makes_numbers_text() {
+    assert_eq!(
+        csv("id,n\n1,5\n2,6\nTotal,11\n").notes,
+        "column \"id\" is text because of the value \"Total\""
+    );
+    assert_eq!(csv("id,n\n,kg\n1,5\n2,6\n").notes, "column \"n\" is text because of the value \"kg\"");
+    assert_eq!(csv("id,n\n1,x\n2,y\n3,7\n").notes, "");
+}
+
+#[test]
+fn quotes_keep_text_from_being_null_unless_every_field_has_them() {
+    let options = ReadOptions { nulls: vec!["NA".into()], ..Default::default() };
+    let nulls = |file| with(file, &options).batch["code"].null_count();
+    assert_eq!(nulls("\"code\"\n\"DE\"\n\"NA\"\nNA\n"), 1);
+    assert_eq!(nulls("\"code\"\n\"DE\"\n\"NA\"\n\"NA\"\n"), 2);
 }
 
 #[test]
