@@ -147,7 +147,8 @@ impl ColumnCompressor {
             Some(Open::Shared(shared)) => shared.values,
             Some(Open::Pinned(dictionary)) => dictionary.values().decode_level()?,
         };
-        self.compressor.compress_array(&values, &mut Plan::default(), 1, &["dictionary"]).map(Some)
+        let values = self.compressor.compress_array(&values, &mut Plan::default(), 1, &["dictionary"])?;
+        Dictionary::readable_values(&values, self.compressor.editions())
     }
 }
 
@@ -158,7 +159,9 @@ fn draft(
     shares: bool,
     plan: &mut Plan,
 ) -> Result<(Draft, Vec<(usize, Stats)>)> {
-    if let Some((codes, dictionary)) = chunk.as_dictionary()?.filter(|found| found.1.is_pinned()) {
+    if let Some((codes, dictionary)) = chunk.as_dictionary()?.filter(|found| found.1.is_pinned())
+        && Dictionary::readable_values(dictionary.values(), compressor.editions())?.is_some()
+    {
         let zones = zones.iter().map(|zone| Ok((zone.len(), chunk.slice(zone.clone())?.compute_stats()?)));
         let codes =
             codes.cast_ints(vortex_array::PType::U32.narrowest(0, dictionary.values().len() as i128))?;

@@ -103,7 +103,10 @@ pub(crate) fn lower(patched: &Patched, this: &Array, editions: &Editions) -> Res
         Nulls::FromInner => Some(wire),
         Nulls::FromPatches => with_validity(inner, this.validity(this.all())?, editions)?,
     };
-    Ok(wire.and_then(|wire| wire.patched(&parts.message, &parts.children)))
+    match (wire.and_then(|wire| wire.patched(&parts.message, &parts.children)), this.validity(this.all())?) {
+        (Some(wire), Some(valid)) => wire.without_patches_at_nulls(&valid.into()).map(Some),
+        (wire, _) => Ok(wire),
+    }
 }
 
 /// The wire form of `array` with other nulls, since interior patches cannot change any.

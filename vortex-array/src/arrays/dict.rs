@@ -62,6 +62,16 @@ impl Dictionary {
         &self.values
     }
 
+    /// `values` in a form that the editions' oldest reader can look codes up in; `None` if it has none.
+    pub fn readable_values(values: &Array, editions: &Editions) -> Result<Option<Array>> {
+        match editions.oldest_reader() {
+            ..84 if values.dtype().physical() == Physical::Nested => Ok(None),
+            // These fail on null codes into some encodings.
+            ..54 if values.dtype().is_nullable() => values.canonical().map(Some),
+            _ => Ok(Some(values.clone())),
+        }
+    }
+
     /// Whether it was made by [`Self::pinned`].
     pub fn is_pinned(&self) -> bool {
         self.is_pinned
@@ -263,7 +273,8 @@ impl Encoding for Dict {
     }
 
     fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
-        let (mut codes, mut values) = (this.child(0).clone(), this.child(1).clone());
+        let Some(mut values) = Dictionary::readable_values(this.child(1), editions)? else { return Ok(None) };
+        let mut codes = this.child(0).clone();
         let mut fields = vec![(1, values.len() as u64), (2, codes.dtype().int_ptype()? as u64)];
         if this.dtype().is_nullable() {
             values = values.nullable();

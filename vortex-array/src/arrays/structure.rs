@@ -80,8 +80,15 @@ impl Encoding for Struct {
         Ok(None)
     }
 
-    fn write(&self, this: &Array, _: &Editions) -> Result<Option<Wire>> {
-        Ok(Some(Wire::new("vortex.struct").children(this.children()).validity_slot(0)))
+    fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
+        let wire = Wire::new("vortex.struct").children(this.children());
+        if editions.oldest_reader() > 36 {
+            return Ok(Some(wire.validity_slot(0)));
+        }
+        Ok(Some(wire.on_mask(|wire, mask| match mask.bits(mask.all())?.has_false() {
+            true => bail!(Unsupported, "a null struct needs edition core2025.06.0: older readers fail on it"),
+            false => Ok(Some(wire)),
+        })))
     }
 
     fn push(&self, this: &Array, op: &Op) -> Result<Option<Array>> {

@@ -22,6 +22,8 @@ const NUMBERS: [DataType; 11] = {
 /// Which of the types that editions added may be used.
 #[derive(Clone, Copy)]
 struct Allowed {
+    /// Time zones, and decimals of more than 38 digits.
+    zones_and_wide_decimals: bool,
     fixed_size_list: bool,
     map: bool,
     uuid: bool,
@@ -37,10 +39,12 @@ struct Allowed {
 /// | fixed-size binary | binary; a UUID as `vortex.uuid` |
 /// | union | a struct of the type ID and every member |
 /// | a time zone given as an offset | UTC |
+/// | any time zone, in `core2025.05.0`, whose oldest reader fails on them | UTC, without a zone |
 /// | a repeated field name | the name with a number |
 /// | map, fixed-size list, in editions without them | a list |
 pub fn dtype_of(field: &ArrowField, editions: &Editions) -> Result<DType> {
     let allowed = Allowed {
+        zones_and_wide_decimals: editions.oldest_reader() > 36,
         fixed_size_list: editions.allows_array("vortex.fixed_size_list"),
         map: editions.allows_array("vortex.map"),
         uuid: editions.allows(Member::Type, "vortex.uuid"),
@@ -50,8 +54,12 @@ pub fn dtype_of(field: &ArrowField, editions: &Editions) -> Result<DType> {
 
 /// Whether [`dtype_of`] gives `dtype` for `field` under some edition.
 pub fn holds(dtype: &DType, field: &ArrowField) -> bool {
-    let by_age =
-        (0..4).rev().map(|added| Allowed { fixed_size_list: added > 0, map: added > 1, uuid: added > 2 });
+    let by_age = (0..5).rev().map(|added| Allowed {
+        zones_and_wide_decimals: added > 0,
+        fixed_size_list: added > 1,
+        map: added > 2,
+        uuid: added > 3,
+    });
     by_age.into_iter().any(|allowed| convert(field, allowed, 0).is_ok_and(|stored| stored == *dtype))
 }
 
@@ -102,6 +110,13 @@ fn convert(field: &ArrowField, allowed: Allowed, depth: usize) -> Result<DType> 
         DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
             DType::BINARY
         }
+        DataType::Decimal256(39.., _) if !allowed.zones_and_wide_decimals => {
+            bail!(
+                Unsupported,
+                "field '{}' needs edition core2025.06.0: older readers stop at 38 digits",
+                field.name()
+            )
+        }
         DataType::Decimal32(precision, scale)
         | DataType::Decimal64(precision, scale)
         | DataType::Decimal128(precision, scale)
@@ -116,7 +131,7 @@ fn convert(field: &ArrowField, allowed: Allowed, depth: usize) -> Result<DType> 
             // The reference implementation knows zones only by name.
             let is_name =
                 |zone: &Arc<str>| zone.len() < 256 && zone.starts_with(|c: char| c.is_ascii_alphabetic());
-            let zone = zone.clone().filter(|zone| !zone.is_empty());
+            let zone = zone.clone().filter(|zone| !zone.is_empty() && allowed.zones_and_wide_decimals);
             Temporal::Timestamp(*unit, zone.map(|zone| if is_name(&zone) { zone } else { "UTC".into() }))
                 .into()
         }

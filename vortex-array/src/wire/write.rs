@@ -17,6 +17,8 @@ pub struct Wire {
     pub children: Vec<Array>,
     nulls: Nulls,
     patch_slot: Option<(u32, usize)>,
+    /// Where the message of the patches in the slot lies in the metadata, once there are some.
+    patch_message: Option<std::ops::Range<usize>>,
 }
 
 /// Where a mask above the node goes.
@@ -50,6 +52,7 @@ impl Wire {
             children: Vec::new(),
             nulls: Nulls::Above,
             patch_slot: None,
+            patch_message: None,
         }
     }
 
@@ -112,13 +115,40 @@ impl Wire {
 
     /// The form with interior patches in its patch slot; `None` if it has no free one.
     pub fn patched(mut self, message: &[u8], children: &[Array]) -> Option<Self> {
-        let (tag, position) = self.patch_slot.take()?;
+        let (tag, position) = self.patch_slot.filter(|_| self.patch_message.is_none())?;
         self.children.splice(position..position, children.iter().cloned());
-        Some(self.message(tag, message))
+        let start = self.metadata.len();
+        put_bytes(&mut self.metadata, tag, message);
+        Some(Self { patch_message: Some(start..self.metadata.len()), ..self })
+    }
+
+    /// The form without the interior patches at rows where `valid` is false. The reference implementation takes
+    /// a patched row to be valid, whatever the validity says.
+    pub fn without_patches_at_nulls(mut self, valid: &Array) -> Result<Self> {
+        let (Some((_, position)), Some(message)) = (self.patch_slot, self.patch_message.clone()) else {
+            return Ok(self);
+        };
+        let rows = &self.children[position];
+        let ptype = rows.dtype().int_ptype()?;
+        let rows: Vec<_> = rows.ints::<u64>(rows.all())?.iter().map(|&row| row as usize).collect();
+        let kept = valid.bits(crate::Rows::Indices(&rows))?;
+        if !kept.has_false() {
+            return Ok(self);
+        }
+        self.metadata.drain(message);
+        self.patch_message = None;
+        let children = self.children.drain(position..position + 2).map(|child| child.filter(&kept));
+        let children = children.collect::<Result<Vec<_>>>()?;
+        if !kept.has_true() {
+            return Ok(self);
+        }
+        let message = Varints::encode(&[(1, kept.count_set_bits() as u64), (3, ptype as u64)]);
+        self.patched(&message, &children).ok_or_else(|| err!(Unsupported, "patches lost their slot"))
     }
 
     /// The form with a mask where it keeps its nulls; `None` if it has no such place.
     pub fn masked(mut self, mask: Array) -> Result<Option<Self>> {
+        self = self.without_patches_at_nulls(&mask)?;
         match self.nulls {
             Nulls::Above => return Ok(None),
             Nulls::Custom(PlaceMask(place)) => return place(Self { nulls: Nulls::Above, ..self }, mask),

@@ -197,7 +197,7 @@ fn filters_on_our_files_match_a_naive_evaluation() {
         options(false, &[]),
         options(true, &[]),
         options(false, &["patched", "eliasfano", "preview"]),
-        options(false, &["core2025.05.0"]),
+        options(false, &["core2025.06.0"]),
     ];
     let files =
         forms.map(|options| from_bytes(to_bytes(std::slice::from_ref(&batch), &options).unwrap()).unwrap());
