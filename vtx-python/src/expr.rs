@@ -86,3 +86,11 @@ fn variant_get(input: Expr, path: &str, target: &Bound<PyAny>) -> PyResult<Expr>
 pub fn to_sql(node: &Bound<PyAny>) -> PyResult<String> {
     Ok(expression(node)?.to_string())
 }
+
+/// The metadata of an Arrow schema message, in order and with repeated keys, which is how pyarrow serializes an
+/// expression. pyarrow itself shows it only as a dict.
+#[pyfunction]
+pub fn metadata_pairs(message: &[u8]) -> Option<Vec<(&str, &str)>> {
+    let pairs = arrow_ipc::root_as_message(message).ok()?.header_as_schema()?.custom_metadata()?;
+    pairs.iter().map(|pair| pair.key().zip(pair.value())).collect()
+}

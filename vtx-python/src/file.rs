@@ -84,7 +84,8 @@ pub fn write(
     let metadata = metadata.into_iter().map(metadata_entry).collect::<PyResult<_>>()?;
     let (stream, mut caller) = (import_stream(data)?, Caller::current());
     detached(data.py(), move || {
-        let batches = RecordBatchStreamReader::try_new(stream)?;
+        let batches = RecordBatchStreamReader::try_new(stream)
+            .map_err(|why| vortex_array::err!(Invalid, "the schema of the data cannot be read: {why}"))?;
         let schema = batches.schema();
         let batches = batches.flat_map(slices).map(|batch| caller.check_signals().and(batch));
         let options = WriteOptions { compact, editions: editions.into(), metadata };

@@ -14,11 +14,17 @@ mod native {
         PyArray, array, compress, from_ipc, unpickle_array, variant_from_json, variant_to_json,
     };
     #[pymodule_export]
-    use crate::expr::to_sql;
+    use crate::expr::{metadata_pairs, to_sql};
     #[pymodule_export]
     use crate::file::{PyFile, write};
     #[pymodule_export]
     use crate::scan::PyScan;
+
+    /// Runs a `vtx` command line, and gives its exit status.
+    #[pyo3::pyfunction]
+    fn run_command(py: pyo3::Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| vtx::cli::run(arguments))
+    }
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

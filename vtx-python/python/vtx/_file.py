@@ -186,7 +186,7 @@ class File:
         """A pyarrow dataset, for DuckDB and pyarrow, that reads only the columns and rows that a query needs."""
         from vtx._dataset import Dataset
 
-        return Dataset(self)
+        return Dataset(self, self._paths)
 
 
 class Scan:
@@ -218,7 +218,8 @@ class Scan:
         """Reads the rows into a pyarrow table."""
         import pyarrow as pa
 
-        return pa.table(self)
+        # `pa.table` would import pandas.
+        return pa.RecordBatchReader.from_stream(self).read_all()
 
     def to_pandas(self, **options: Any) -> pd.DataFrame:
         """Reads the rows into a pandas frame, with the index and types of the frame that was written, if one was.

@@ -1,0 +1,16 @@
+"""The `vtx` command."""
+
+import signal
+import sys
+
+from vtx import _native
+
+
+def main() -> None:
+    # Python's own handler would wait for the command to end.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(_native.run_command(["vtx", *sys.argv[1:]]))
+
+
+if __name__ == "__main__":
+    main()
