@@ -349,6 +349,12 @@ pub struct Batches {
 impl Batches {
     /// The next batch, with an error in our own type.
     pub fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        self.next_batch_unless(|| Ok(()))
+    }
+
+    /// As [`Self::next_batch`], calling `stop` before each wave, of which a selective filter may read many for one
+    /// batch. An error from it is returned, and leaves the scan where it was.
+    pub fn next_batch_unless(&mut self, mut stop: impl FnMut() -> Result<()>) -> Result<Option<RecordBatch>> {
         while self.remaining > 0 {
             match self.ready.pop_front() {
                 Some(batch) if batch.num_rows() == 0 => {}
@@ -359,6 +365,7 @@ impl Batches {
                 }
                 None if self.rest.is_empty() => break,
                 None => {
+                    stop()?;
                     let wave = self.read_wave();
                     // A file that changed explains any other error, and spoils any success.
                     self.ready = self

@@ -125,7 +125,7 @@ impl Run {
         loop {
             self.caller.check_signals()?;
             if let Some(batches) = &mut self.current
-                && let Some(batch) = batches.next_batch()?
+                && let Some(batch) = batches.next_batch_unless(|| Ok(self.caller.check_signals()?))?
             {
                 self.remaining -= if self.remaining == u64::MAX { 0 } else { batch.num_rows() as u64 };
                 return Ok(Some(batch));

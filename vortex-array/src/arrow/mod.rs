@@ -7,4 +7,4 @@ mod export;
 mod import;
 mod schema;
 
-pub use schema::{MAX_NESTING, VARIANT_EXTENSION, dtype_of, exported_field, field_of, holds};
+pub use schema::{MAX_NESTING, UUID_EXTENSION, VARIANT_EXTENSION, dtype_of, exported_field, field_of, holds};

@@ -9,7 +9,8 @@ use crate::{DType, Editions, Field, Kind, Member, PType, Result, Temporal, bail,
 
 /// The name of Arrow's extension type for Variant.
 pub const VARIANT_EXTENSION: &str = "arrow.parquet.variant";
-const UUID_EXTENSION: &str = "arrow.uuid";
+/// The name of Arrow's extension type for UUIDs.
+pub const UUID_EXTENSION: &str = "arrow.uuid";
 
 /// How deep structs and lists may nest in a column. A map counts twice. The format's metadata allows little more.
 pub const MAX_NESTING: usize = 26;

@@ -7,7 +7,7 @@ use arrow_schema::{DataType, Field as ArrowField, FieldRef};
 use super::range::{Domain, intersect, value_type};
 use super::{Comparison, Expr, Literal, MAX_DEPTH, compare, like};
 use crate::arrow::field_of;
-use crate::{Array, DType, Kind, Predicate, Registry, Result, bail, ensure, err};
+use crate::{Array, DType, Kind, Predicate, Registry, Result, Strings, bail, ensure, err};
 
 /// Checks the arguments of a plugin's function and prepares it. Constants arrive as [`Node::Literal`].
 pub type Function = fn(&[Bound]) -> Result<Call>;
@@ -97,6 +97,21 @@ impl Bound {
 
     fn test(&self, (predicate, hull): (Predicate, Option<Predicate>)) -> Self {
         Self::boolean(Node::Test { input: self.clone().into(), predicate, hull })
+    }
+
+    /// The form in which its values are compared: a UUID, stored as a list, becomes its 16 bytes.
+    fn comparable(self) -> Self {
+        if !matches!(self.dtype.kind(), Kind::Extension(ext) if ext.id == "vortex.uuid") {
+            return self;
+        }
+        let dtype = DType::BINARY.with_nullable(self.dtype.is_nullable());
+        let kernel = |inputs: &[Array]| {
+            let (ids, dtype) = (&inputs[0], DType::BINARY.with_nullable(inputs[0].dtype().is_nullable()));
+            let offsets = (0..=ids.len()).map(|row| (16 * row) as u32).collect();
+            let bytes = Strings::try_new(offsets, ids.nested()?.children[0].values()?)?;
+            Array::from_strings(&dtype, bytes)?.with_validity(ids.validity(ids.all())?)
+        };
+        Self { field: self.field.clone(), dtype, node: Node::Call(Arc::new(kernel), vec![self]) }
     }
 
     fn negated(self) -> Self {
@@ -246,14 +261,16 @@ impl Binder<'_> {
             Expr::Literal(literal) => {
                 Ok(Bound::new(&literal.to_string(), literal.typed().0, Node::Literal(literal.clone())))
             }
-            Expr::Compare(operator, left, right) => comparison(*operator, bind(left)?, bind(right)?),
+            Expr::Compare(operator, left, right) => {
+                comparison(*operator, bind(left)?.comparable(), bind(right)?.comparable())
+            }
             Expr::And(terms) => Bound::junction(true, terms.iter().map(bind)),
             Expr::Or(terms) => Bound::junction(false, terms.iter().map(bind)),
             Expr::Not(inner) => Ok(bind(inner)?.into_condition()?.negated()),
             Expr::IsNull(inner) => {
                 Ok(Bound::new("condition", DType::BOOL, Node::IsNull(bind(inner)?.into())))
             }
-            Expr::In(inner, literals) => membership(&bind(inner)?, literals),
+            Expr::In(inner, literals) => membership(&bind(inner)?.comparable(), literals),
             Expr::Like(inner, pattern) => {
                 let input = bind(inner)?;
                 let (name, type_name) = (input.field.name(), input.type_name());

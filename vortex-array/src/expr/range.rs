@@ -8,6 +8,7 @@ use arrow_schema::DataType;
 
 use super::literal::nearest_float;
 use super::{Bound, Comparison, Literal};
+use crate::arrow::UUID_EXTENSION;
 use crate::{
     Array, BooleanBufferBuilder, Kind, Predicate, Result, Scalar, Temporal, ValueTest, Wide, bail, i256,
     wide_to_i256, with_int,
@@ -104,6 +105,15 @@ impl Bound {
                 let nearest = nearest_float(*digits, *scale);
                 let whole = i256::from_f64(nearest).filter(|_| *scale == 0);
                 Position::Float(nearest, whole.map_or(std::cmp::Ordering::Equal, |whole| digits.cmp(&whole)))
+            }
+            (Domain::Bytes, Literal::Text(text))
+                if self.field.extension_type_name() == Some(UUID_EXTENSION) =>
+            {
+                let digits = text.replace('-', "");
+                match u128::from_str_radix(&digits, 16) {
+                    Ok(id) if digits.len() == 32 => Position::Bytes(id.to_be_bytes().into()),
+                    _ => bail!(Invalid, "{}", self.mismatch(literal)),
+                }
             }
             (Domain::Bytes, Literal::Text(text)) => Position::Bytes(text.clone().into()),
             (Domain::Bytes, Literal::Bytes(bytes)) => Position::Bytes(bytes.clone()),
