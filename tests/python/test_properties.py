@@ -18,7 +18,7 @@ WRITERS = {
     "default": vtx.write,
     "compact": lambda table, path: vtx.write(table, path, compact=True),
     "editions": lambda table, path: vtx.write(table, path, editions=["patched", "eliasfano", "preview"]),
-    "oldest": lambda table, path: vtx.write(table, path, editions=["core2025.05.0"]),
+    "old": lambda table, path: vtx.write(table, path, editions=["core2025.06.0"]),
     "reference": vortex.io.write,
     "reference compact": vortex.io.VortexWriteOptions.compact().write,
 }

@@ -1,6 +1,7 @@
 """The reference implementation, in its newest and its old releases, gives the right answers from our files."""
 
 import os
+import re
 import subprocess
 import sys
 from functools import cache
@@ -137,7 +138,8 @@ def test_old_releases_read_old_editions(tmp_path, edition, release, compact):
     assert (
         subprocess.check_output([sys.executable, "-c", OLD_READER, *paths], env=environment, text=True) == ""
     )
-    assert not refused
+    # Release 0.36 has no wide decimals and no null structs.
+    assert all(release == "0.36.1" and re.search("struct|interval|decimal256.76", name) for name in refused)
     for path in paths:
         # The newest release, which other tests check, shows what the stored types hold.
         old, new = pa.ipc.open_stream(f"{path}.arrow").read_all(), reference_read(path)

@@ -64,9 +64,13 @@ def write(
             raised.append(error)
             raise
 
-    # Arrow's C interface would carry the source's exception only as text.
-    if isinstance(data, pa.RecordBatchReader | Scan):
-        data = pa.RecordBatchReader.from_batches(data.schema, remembering_errors(data))
+    if not isinstance(data, pa.Table):
+        source: Any = data.scan() if isinstance(data, File) else data
+        if not isinstance(source, pa.RecordBatchReader | Scan):
+            # pyarrow accepts the spare buffer that polars gives a column of nulls; arrow-rs does not.
+            source = pa.RecordBatchReader.from_stream(source)
+        # Arrow's C interface would carry the source's exception only as text.
+        data = pa.RecordBatchReader.from_batches(source.schema, remembering_errors(source))
     try:
         _native.write(data, _local_path(path), compact, editions, dict(metadata or {}))
     except Exception:
