@@ -6,8 +6,8 @@ const KINDS: [&str; 6] = ["click", "view", "purchase", "search", "sign_in", "sha
 const COUNTRIES: [&str; 8] = ["US", "DE", "BR", "IN", "JP", "FR", "NG", "CA"];
 const SYSTEMS: [&str; 5] = ["android", "ios", "linux", "macos", "windows"];
 const WORDS: [&str; 16] = [
-    "amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "heron", "inlet", "juniper", "kelp", "lagoon",
-    "meadow", "nettle", "orchid", "prairie",
+    "amber", "birch", "cedar", "delta", "ember", "fjord", "grove", "heron", "inlet", "juniper", "kelp",
+    "lagoon", "meadow", "nettle", "orchid", "prairie",
 ];
 
 /// The same `rows` documents on every call.

@@ -41,14 +41,19 @@ fn write(column: &Array, path: &Path, compact: bool) -> Result<(f64, u64)> {
     let schema = Arc::new(Schema::new(vec![field_of("v", column.dtype())]));
     let batch = RecordBatch::try_new(schema.clone(), vec![column.to_arrow()?])?;
     let options = WriteOptions { compact, ..WriteOptions::default() };
-    best(1, || Ok(vtx::write(path, RecordBatchIterator::new([Ok(batch.clone())], schema.clone()), &options)?.bytes))
+    best(1, || {
+        Ok(vtx::write(path, RecordBatchIterator::new([Ok(batch.clone())], schema.clone()), &options)?.bytes)
+    })
 }
 
 /// Opens the file and reads `expr`. Returns the seconds taken and the bytes read.
 fn read(path: &Path, expr: &str, runs: usize) -> Result<(f64, u64)> {
     best(runs, || {
         let source = Arc::new(Counted(LocalFile::open(path)?, 0.into()));
-        File::from_source(source.clone(), vtx::registry())?.scan().project([("x".into(), expr.parse()?)]).collect()?;
+        File::from_source(source.clone(), vtx::registry())?
+            .scan()
+            .project([("x".into(), expr.parse()?)])
+            .collect()?;
         Ok(source.1.load(Relaxed))
     })
 }
@@ -65,9 +70,13 @@ pub fn compare(variants: &Array, parquet_bytes: u64, folder: &Path) -> Result<()
     println!("\n| Path | Shredded, ms | Column, ms | Ratio | Shredded, kB read | Column, kB read | Ratio |");
     println!("|---|---|---|---|---|---|---|");
     for (path, dtype) in PATHS {
-        write(&vortex_variant::get(variants, &path.parse()?, Some(&vortex_variant::parse_type(dtype)?))?, &ordinary, false)?;
-        let ours = read(&shredded, &format!("variant_get(v, '{path}', '{dtype}')"), 40)?;
-        let plain = read(&ordinary, "v", 40)?;
+        write(
+            &vortex_variant::get(variants, &path.parse()?, Some(&vortex_variant::parse_type(dtype)?))?,
+            &ordinary,
+            false,
+        )?;
+        let ours = read(&shredded, &format!("variant_get(v, '{path}', '{dtype}')"), 100)?;
+        let plain = read(&ordinary, "v", 100)?;
         let times = format!("{:.2} | {:.2} | {:.2}", ours.0 * 1e3, plain.0 * 1e3, ours.0 / plain.0);
         let bytes = format!("{} | {} | {:.2}", ours.1 / 1000, plain.1 / 1000, ours.1 as f64 / plain.1 as f64);
         println!("| `{path}` | {times} | {bytes} |");

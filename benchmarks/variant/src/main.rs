@@ -64,8 +64,13 @@ fn time_arrow(json: &ArrayRef) -> Result<Timing> {
 /// Also gives the bytes of DuckDB's Parquet file.
 fn time_duckdb(ndjson: &Path) -> Result<(Timing, u64)> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("duckdb_peer.py");
-    let output = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into())).arg(script).arg(ndjson).output()?;
-    let [encode, extract, sum, bytes] = str::from_utf8(&output.stdout)?.split_whitespace().collect::<Vec<_>>()[..] else {
+    let output = Command::new(std::env::var_os("PYTHON").unwrap_or("python3".into()))
+        .arg(script)
+        .arg(ndjson)
+        .output()?;
+    let [encode, extract, sum, bytes] =
+        str::from_utf8(&output.stdout)?.split_whitespace().collect::<Vec<_>>()[..]
+    else {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     };
     Ok((Timing { encode: encode.parse()?, extract: extract.parse()?, sum: sum.parse()? }, bytes.parse()?))

@@ -1,5 +1,6 @@
 //! The two Variant encodings and their wire forms.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use vortex_array::efficiency::Parts;
@@ -43,15 +44,16 @@ impl Variant {
     /// In `shredded`, an object is a struct, an array is a list, and a node that needs leftovers of its own is a
     /// Variant. A null field is one that the tree lacks.
     pub fn try_new(core_storage: Array, shredded: Option<Array>) -> Result<Array> {
+        shredded.iter().try_for_each(|shredded| check_shape(shredded.dtype(), 0))?;
         Self { leftovers: None }.build(core_storage, shredded)
     }
 
+    /// The type of `shredded` has passed [`check_shape`].
     pub(crate) fn build(self, core_storage: Array, shredded: Option<Array>) -> Result<Array> {
         let (dtype, len) = (core_storage.dtype().clone(), core_storage.len());
         expect_variant(&dtype)?;
         if let Some(shredded) = &shredded {
             ensure!(shredded.len() == len, Invalid, "{} shredded rows beside {len} Variants", shredded.len());
-            check_shape(shredded.dtype(), 0)?;
         }
         Ok(Array::new(self, dtype, len, [core_storage].into_iter().chain(shredded).collect(), vec![]))
     }
@@ -62,7 +64,7 @@ pub(crate) fn expect_variant(dtype: &DType) -> Result<()> {
     Ok(())
 }
 
-fn check_shape(dtype: &DType, depth: usize) -> Result<()> {
+pub(crate) fn check_shape(dtype: &DType, depth: usize) -> Result<()> {
     ensure!(depth <= MAX_DEPTH, TooLarge, "a Variant is shredded past the depth limit of {MAX_DEPTH}");
     match dtype.kind() {
         Kind::Variant => Ok(()),
@@ -170,11 +172,28 @@ impl Encoding for ParquetVariant {
     }
 }
 
+/// Parses and checks the type of a shredded tree. The chunks of a column mostly repeat theirs, and parsing it each
+/// time would be a large part of reading one path, so each thread remembers the last few.
+fn read_shredded_dtype(message: &[u8]) -> Result<DType> {
+    const REMEMBERED: usize = 8;
+    thread_local!(static RECENT: RefCell<Vec<(Vec<u8>, DType)>> = const { RefCell::new(Vec::new()) });
+    RECENT.with_borrow_mut(|recent| {
+        if let Some((_, dtype)) = recent.iter().find(|(known, _)| known == message) {
+            return Ok(dtype.clone());
+        }
+        let dtype = DType::from_proto(message)?;
+        check_shape(&dtype, 0).map_err(crate::corrupt)?;
+        recent.truncate(REMEMBERED - 1);
+        recent.insert(0, (message.to_vec(), dtype.clone()));
+        Ok(dtype)
+    })
+}
+
 pub(crate) fn read_variant(node: &WireNode) -> Result<Array> {
     let (mut shredded_dtype, mut leftovers) = (None, None);
     for field in fields(node.metadata()) {
         match field? {
-            (1, _, message) => shredded_dtype = Some(DType::from_proto(message)?),
+            (1, _, message) => shredded_dtype = Some(read_shredded_dtype(message)?),
             (LEFTOVERS_TAG, kinds, _) => leftovers = Some(Kinds(kinds)),
             _ => {}
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use vortex_array::{Array, DType, Field, Kind, Result, bail};
 
+use crate::array::check_shape;
 use crate::binary::{Metadata, Value, text};
 use crate::leaf::{Type, natural_dtype};
 use crate::tree::{Need, Query};
@@ -46,7 +47,7 @@ impl Shredding {
     /// The tree that the writer would shred these rows into; `None` if nothing is worth shredding.
     pub fn schema_for(&self, sample: &Array) -> Result<Option<DType>> {
         if let Some(schema) = &self.schema {
-            return check_schema(schema).map(|()| Some(schema.clone()));
+            return check_shape(schema, 0).and(check_schema(schema)).map(|()| Some(schema.clone()));
         }
         let (mut root, mut rows, mut encoder) = (Seen::default(), 0, Default::default());
         Query::new(sample, &[], Need::Whole)?.for_each_row(sample, sample.all(), |place| {
