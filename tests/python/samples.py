@@ -138,7 +138,7 @@ SHAPES = {
     "both_tails": lambda r, n: _outliers(r, r.integers(-8, 8, n), r.integers(-(2**40), 2**40, n)),
     "mostly_zero": lambda r, n: _outliers(r, np.zeros(n, np.int32), r.integers(-9999, 9999, n, np.int32)),
     "runs": lambda r, n: _runs(r, r.integers(-(2**40), 2**40, n)),
-    "short_runs": lambda r, n: r.integers(0, 2**60, n)[np.cumsum(r.random(n) < 0.4) % n],
+    "short_runs": lambda r, n: r.integers(0, 2**60, n)[np.cumsum(r.random(n) < 0.71) % n],
     "ascending": lambda r, n: np.cumsum(r.integers(0, 1000, n)),
     "few_numbers": lambda r, n: r.choice(r.integers(-(2**62), 2**62, 20), n),
     "prices": lambda r, n: _outliers(r, np.round(r.normal(5, 30, n), 2) + 0.0, r.normal(0, 1, n)),

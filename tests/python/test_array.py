@@ -46,6 +46,23 @@ def test_plain_values_are_shared_and_compressed_ones_are_small():
     assert "bitpacked" in vtx.compress(column).tree()
 
 
+def test_a_requested_type_is_honoured():
+    assert pa.array(vtx.compress([1, None]), pa.int8()) == pa.array([1, None], pa.int8())
+
+
+def test_what_would_exhaust_memory_or_the_stack_is_refused():
+    deep = pa.int8()
+    for _ in range(5000):
+        deep = pa.list_(deep)
+    for call in (
+        lambda: vtx.array(pa.RunEndEncodedArray.from_arrays([2**40], [1])),
+        lambda: vtx.array(pa.Array.from_buffers(pa.null(), 2**40, [None]))[::2],
+        lambda: vtx.array(pa.nulls(0, deep)),
+    ):
+        with pytest.raises(vtx.TooLargeError):
+            call()
+
+
 def test_search_sorted():
     array = vtx.compress(pa.array([-3, 1, 1, 5, 100] + [127] * 2000, pa.int8()))
     constants = [-(10**30), -3, 0.5, 1, 1.5, 100, 127, 128, float("inf"), float("nan")]

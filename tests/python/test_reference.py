@@ -88,6 +88,17 @@ def test_both_readers_filter_every_column_rightly(path, name, compact):
             )
 
 
+def test_the_shapes_reach_every_encoding_that_the_reference_reads(path):
+    files = b""
+    for nulls, compact in [(0, False), (0.1, False), (0.98, False), (0, True)]:
+        vtx.write(shaped_table(20_000, nulls), path, compact=compact)
+        files += path.read_bytes()
+    # A footer lists only the IDs that the file uses.
+    used = set(re.findall(rb"(?:vortex|fastlanes)\.([a-z_]+)", files))
+    numbers = b"alp alprd bitpacked datetimeparts decimal_byte_parts for pco rle runend sequence zigzag"
+    assert used >= {*numbers.split(), *b"constant dict fsst onpair sparse zstd".split()}
+
+
 @pytest.mark.parametrize("name", ["lineitem", "flights"])
 def test_our_file_is_no_larger_and_we_read_theirs(tmp_path, name):
     table, ours, theirs = TABLES[name](), tmp_path / "ours", tmp_path / "theirs"

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyList, PyRange, PySlice, PyString, PyTuple};
 use vortex_array::arrow::{VARIANT_EXTENSION, dtype_of, exported_field, field_of};
-use vortex_array::{Editions, Kind, Scalar, both_valid, err, expr, parallel};
+use vortex_array::{BufferMut, Editions, Kind, Scalar, both_valid, err, expr, parallel};
 use vtx::file::{DEFAULT_MAX_STORAGE, decode_schema, encode_schema};
 use vtx::{Array, IpcWriter, Result, WriteOptions};
 
@@ -93,7 +93,11 @@ impl PyArray {
             let row = |position: usize| (slice.start + position as isize * slice.step) as usize;
             let sliced = self.derive(py, |array| match slice.step {
                 1 => array.slice(row(0)..row(slice.slicelength)),
-                _ => array.take_shared(&(0..slice.slicelength).map(row).collect()),
+                _ => {
+                    let mut rows = BufferMut::try_scratch(slice.slicelength)?;
+                    rows.iter_mut().enumerate().for_each(|(position, slot)| *slot = row(position));
+                    array.take_shared(&rows.freeze())
+                }
             });
             return sliced?.into_bound_py_any(py);
         }
@@ -214,8 +218,11 @@ impl PyArray {
     fn __arrow_c_array__<'py>(
         &self,
         py: Python<'py>,
-        #[expect(unused_variables)] requested_schema: Option<Bound<PyAny>>,
+        requested_schema: Option<Bound<'py, PyAny>>,
     ) -> PyResult<(Capsule<'py>, Capsule<'py>)> {
+        if let Some(requested) = requested_schema {
+            return Ok(self.to_arrow(py)?.call_method1("__arrow_c_array__", (requested,))?.extract()?);
+        }
         let field = self.field.clone();
         let values = self.process(py, move |array| array.to_arrow_as(field.data_type()))?;
         Ok((export_field(py, &self.field)?, export_array(py, &values)?))

@@ -9,6 +9,8 @@ use arrow_array::{ArrayRef, RecordBatchReader, make_array};
 use arrow_schema::{Field, Schema};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
+use vortex_array::arrow::MAX_NESTING;
+use vortex_array::{Result, ensure};
 
 use crate::work::guarded;
 
@@ -40,7 +42,17 @@ pub fn export_stream(py: Python, batches: impl RecordBatchReader + Send + 'stati
 fn field_in(capsule: &Capsule) -> PyResult<Field> {
     // SAFETY: by the interface, a capsule of this name holds an ArrowSchema for as long as it lives.
     let schema = unsafe { capsule.pointer_checked(Some(SCHEMA))?.cast::<FFI_ArrowSchema>().as_ref() };
-    guarded(|| Ok(Field::try_from(schema)?))
+    guarded(|| check_depth(schema).and_then(|()| Ok(Field::try_from(schema)?)))
+}
+
+/// Refuses a type so deep that importing it, which recurses, could overflow the stack.
+fn check_depth(schema: &FFI_ArrowSchema) -> Result<()> {
+    let mut level = vec![schema];
+    for _ in 0..4 * MAX_NESTING {
+        level = level.iter().flat_map(|parent| parent.children().chain(parent.dictionary())).collect();
+    }
+    ensure!(level.is_empty(), TooLarge, "a type is nested more than {MAX_NESTING} deep");
+    Ok(())
 }
 
 /// The field of an object with `__arrow_c_schema__`.
@@ -68,5 +80,14 @@ pub fn import_stream(source: &Bound<PyAny>) -> PyResult<FFI_ArrowArrayStream> {
     let capsule: Capsule = source.call_method0("__arrow_c_stream__")?.cast_into()?;
     let stream = capsule.pointer_checked(Some(STREAM))?;
     // SAFETY: by the interface, a capsule of this name holds an ArrowArrayStream, which the consumer may move out.
-    Ok(unsafe { FFI_ArrowArrayStream::from_raw(stream.cast().as_ptr()) })
+    let mut stream = unsafe { FFI_ArrowArrayStream::from_raw(stream.cast().as_ptr()) };
+    let mut schema = FFI_ArrowSchema::empty();
+    // A stream that has no schema to give is left for its reader to report.
+    if let Some(get_schema) = stream.release().and(stream.get_schema())
+        // SAFETY: the stream is not released, and both pointers are to live values of the interface's types.
+        && unsafe { get_schema(&raw mut stream, &raw mut schema) } == 0
+    {
+        guarded(|| check_depth(&schema))?;
+    }
+    Ok(stream)
 }

@@ -236,7 +236,8 @@ impl Importer<'_> {
             bail!(Invalid, "a run-end array without its two children")
         };
         let ptype = PType::ALL[ends.primitive_width().unwrap_or(1).ilog2() as usize];
-        let (mut rows, first) = (BufferMut::with_capacity(self.data.len()), self.data.offset());
+        let (mut rows, first) = (BufferMut::try_scratch(self.data.len())?, self.data.offset());
+        rows.truncate(0);
         with_int!(ptype, T => for (run, end) in stored.buffer::<T>(0)[..stored.len()].iter().enumerate() {
             let end = crate::Int::index(*end).saturating_sub(first).min(self.data.len());
             rows.extend(std::iter::repeat_n(run, end.saturating_sub(rows.len())));

@@ -43,7 +43,7 @@ class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
         self._file, self._condition = file, condition
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopen, (self.files, self._condition)
+        return Dataset, (self._file, self.files, self._condition)
 
     def _with(self, filter: ds.Expression | None) -> ds.Expression | None:
         if filter is None or self._condition is None:
@@ -84,10 +84,6 @@ class Dataset(ds.FileSystemDataset):  # type: ignore[misc]
 
     def get_fragments(self, filter: ds.Expression | None = None) -> NoReturn:
         raise UnsupportedError("a vtx dataset has no fragments; use its scanner")
-
-
-def _reopen(paths: Sequence[str], condition: ds.Expression | None) -> Dataset:
-    return Dataset(File(paths), paths, condition)
 
 
 def _without_views(schema: pa.Schema) -> pa.Schema:

@@ -111,7 +111,7 @@ def _expand(path: str) -> list[str]:
 
 
 class File:
-    """An open file, or several as one table; see `vtx.open`. It is safe to share between threads."""
+    """An open file, or several as one table; see `vtx.open`. Threads can share it; pickling reopens it."""
 
     def __init__(self, paths: Sequence[str]) -> None:
         if not paths:
@@ -121,6 +121,9 @@ class File:
         for path, file in zip(paths, self._files, strict=True):
             if not file.has_fields_of(self._files[0]):
                 raise InvalidArgumentError(f"{path} and {paths[0]} have different schemas")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return File, ([os.path.abspath(path) for path in self._paths],)
 
     def __len__(self) -> int:
         return sum(map(len, self._files))
@@ -161,7 +164,7 @@ class File:
             row_range: Reads only from the first of these rows up to the second, before filtering.
         """
         if limit is not None:
-            limit = min(_not_negative(limit, "the limit"), 2**63)
+            limit = _not_negative(limit, "the limit")
         if row_range is not None:
             start, stop = (_not_negative(row, "a row") for row in row_range)
             row_range = start, stop
@@ -252,7 +255,7 @@ def _projection(columns: Columns | None) -> list[tuple[str, object]] | None:
 def _not_negative(number: int, role: str) -> int:
     if operator.index(number) < 0:
         raise InvalidArgumentError(f"{role} cannot be negative, as {number} is")
-    return operator.index(number)
+    return min(operator.index(number), 2**63)
 
 
 def _describe(schema: pa.Schema, most: int = 8) -> str:
