@@ -221,7 +221,7 @@ impl PyArray {
         requested_schema: Option<Bound<'py, PyAny>>,
     ) -> PyResult<(Capsule<'py>, Capsule<'py>)> {
         if let Some(requested) = requested_schema {
-            return Ok(self.to_arrow(py)?.call_method1("__arrow_c_array__", (requested,))?.extract()?);
+            return self.to_arrow(py)?.call_method1("__arrow_c_array__", (requested,))?.extract();
         }
         let field = self.field.clone();
         let values = self.process(py, move |array| array.to_arrow_as(field.data_type()))?;
