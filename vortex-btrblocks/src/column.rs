@@ -148,7 +148,7 @@ impl ColumnCompressor {
             Some(Open::Pinned(dictionary)) => dictionary.values().decode_level()?,
         };
         let values = self.compressor.compress_array(&values, &mut Plan::default(), 1, &["dictionary"])?;
-        Dictionary::readable_values(&values, self.compressor.editions())
+        Dictionary::readable_values(&values, self.compressor.editions()).map(Some)
     }
 }
 
@@ -159,8 +159,9 @@ fn draft(
     shares: bool,
     plan: &mut Plan,
 ) -> Result<(Draft, Vec<(usize, Stats)>)> {
+    let is_readable = Dictionary::is_readable(chunk.dtype(), compressor.editions());
     if let Some((codes, dictionary)) = chunk.as_dictionary()?.filter(|found| found.1.is_pinned())
-        && Dictionary::readable_values(dictionary.values(), compressor.editions())?.is_some()
+        && is_readable
     {
         let zones = zones.iter().map(|zone| Ok((zone.len(), chunk.slice(zone.clone())?.compute_stats()?)));
         let codes =
@@ -176,7 +177,7 @@ fn draft(
         input = input.with_stats(found.iter().fold(Stats::of_no_rows(), |all, zone| all.merge(&zone.1)));
         stats = Some(found);
     }
-    let coded = match shares && compressor.prefers_dictionary(&input, plan)? {
+    let coded = match shares && is_readable && compressor.prefers_dictionary(&input, plan)? {
         true => code_or_recall(&input, &mut compressor.place(plan, "dictionary", 1))?,
         false => None,
     };

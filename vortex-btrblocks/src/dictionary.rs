@@ -133,7 +133,8 @@ impl Scheme for DictionaryScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-        let Some(coded) = is_promising(input)?.then(|| Coded::new(input)).transpose()?.flatten() else {
+        let is_wanted = Dictionary::is_readable(input.dtype(), cascade.editions()) && is_promising(input)?;
+        let Some(coded) = is_wanted.then(|| Coded::new(input)).transpose()?.flatten() else {
             return Ok(Estimate::Skip);
         };
         let bytes = cascade.estimate(&coded.narrow_codes()?, &[])? + cascade.estimate(&coded.values, &[])?;

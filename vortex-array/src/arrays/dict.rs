@@ -62,13 +62,19 @@ impl Dictionary {
         &self.values
     }
 
-    /// `values` in a form that the editions' oldest reader can look codes up in; `None` if it has none.
-    pub fn readable_values(values: &Array, editions: &Editions) -> Result<Option<Array>> {
-        match editions.oldest_reader() {
-            ..84 if values.dtype().physical() == Physical::Nested => Ok(None),
-            // These fail on null codes into some encodings.
-            ..54 if values.dtype().is_nullable() => values.canonical().map(Some),
-            _ => Ok(Some(values.clone())),
+    /// Whether the editions' oldest reader can look codes up in values of this type.
+    pub fn is_readable(dtype: &crate::DType, editions: &Editions) -> bool {
+        match dtype.kind() {
+            crate::Kind::Decimal(..) if dtype.is_nullable() => editions.oldest_reader() > 36,
+            _ => dtype.physical() != Physical::Nested || editions.oldest_reader() >= 84,
+        }
+    }
+
+    /// `values` in a form that the editions' oldest reader takes: old ones fail on null codes into some encodings.
+    pub fn readable_values(values: &Array, editions: &Editions) -> Result<Array> {
+        match editions.oldest_reader() < 54 && values.dtype().is_nullable() {
+            true => values.canonical(),
+            false => Ok(values.clone()),
         }
     }
 
@@ -273,7 +279,10 @@ impl Encoding for Dict {
     }
 
     fn write(&self, this: &Array, editions: &Editions) -> Result<Option<Wire>> {
-        let Some(mut values) = Dictionary::readable_values(this.child(1), editions)? else { return Ok(None) };
+        if !Dictionary::is_readable(this.dtype(), editions) {
+            return Ok(None);
+        }
+        let mut values = Dictionary::readable_values(this.child(1), editions)?;
         let mut codes = this.child(0).clone();
         let mut fields = vec![(1, values.len() as u64), (2, codes.dtype().int_ptype()? as u64)];
         if this.dtype().is_nullable() {
