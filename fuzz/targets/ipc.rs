@@ -1,3 +1,4 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| vtx_fuzz::ipc(bytes));
+// The default hook aborts even on a panic that pco raises and the reader turns into an error.
+libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |bytes: &[u8]| vtx_fuzz::ipc(bytes));

@@ -9,6 +9,7 @@ mod checksum;
 mod chunker;
 mod column;
 mod container;
+mod domain;
 mod file;
 mod ipc;
 mod layout;

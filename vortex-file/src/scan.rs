@@ -260,6 +260,14 @@ impl Plan {
         Ok((reader, kept.map(|positions| positions.iter().map(|&position| rows.get(position)).collect())))
     }
 
+    fn export(&self, array: &Array, column: &Bound) -> Result<ArrayRef> {
+        let exported = array.to_arrow_as(column.field.data_type())?;
+        if !self.file.has_checksums() {
+            crate::domain::check(&exported)?;
+        }
+        Ok(exported)
+    }
+
     fn batch(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
         Ok(RecordBatch::try_new_with_options(
             self.schema.clone(),
@@ -274,7 +282,7 @@ impl Plan {
         let rows = kept.as_deref().map_or(part.into(), Rows::Indices);
         in_halves(rows.part(0..rows.len().min(limit)), &|rows| {
             let export =
-                |column: &Bound| column.evaluate(&reader, rows)?.to_arrow_as(column.field.data_type());
+                |column: &Bound| self.export(&column.evaluate(&reader, rows)?, column);
             let columns = parallel::map(&self.columns, |column| {
                 export(column).map_err(|error| self.blame(column, rows, error))
             });
@@ -315,7 +323,7 @@ impl Plan {
                     .map_err(|error| self.blame(column, rows, error))
             });
             let ordered = settle(Array::chunked(&column.dtype, pieces?)?)?.take_shared(&order)?;
-            ordered.to_arrow_as(column.field.data_type()).map_err(|error| self.blame(column, asked, error))
+            self.export(&ordered, column).map_err(|error| self.blame(column, asked, error))
         });
         self.batch(columns?, order.len())
     }

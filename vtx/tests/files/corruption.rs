@@ -96,6 +96,17 @@ fn a_footer_position_past_the_end_is_corruption() {
     assert!(matches!(&error, Error::Corrupt(why) if why.contains("past the end")), "{error}");
 }
 
+#[test]
+fn without_checksums_a_value_outside_its_type_is_damage() {
+    let wide = vtx::arrow_array::Decimal128Array::from(vec![999, 1000]).with_precision_and_scale(3, 0).unwrap();
+    let mut bytes = to_bytes(&[table(vec![("a", Arc::new(wide))])], &options(false, &[])).unwrap();
+    let key = bytes.windows(13).rposition(|window| window == b"vtx.checksums").unwrap();
+    (bytes[4], bytes[key]) = (0, b'x');
+    let file = from_bytes(bytes).unwrap();
+    assert_eq!(read(file.scan().take([0])).unwrap().num_rows(), 1);
+    assert!(matches!(file.scan().collect(), Err(Error::Corrupt(why)) if why.contains("outside its type")));
+}
+
 struct Counted(Vec<u8>, AtomicU64);
 
 impl ReadAt for Counted {
