@@ -61,7 +61,9 @@ pub fn variant(bytes: &[u8]) {
     let parts = [metadata, value].map(|part| one_string(&DType::BINARY, part)).into();
     let variants = Array::from_children(&DType::new(Kind::Variant, false), 1, parts, None).expect("a Variant's two parts");
     let (checked, printed) = (vortex_variant::check_rows(&variants), text(&variants));
-    assert!(checked.is_err() || printed.is_ok(), "a Variant that passes its check cannot be printed: {printed:?}");
+    // A date past the year 262,000 is well-formed, yet has no spelling.
+    let is_printable = printed.as_ref().err().is_none_or(|error| error.to_string().contains("out of range"));
+    assert!(checked.is_err() || is_printable, "a Variant that passes its check cannot be printed: {printed:?}");
     for path in ["$", "$.a", "$[1]", "$.a[0].b"] {
         query(&variants, &path.parse().expect("a path"));
     }
