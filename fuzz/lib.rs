@@ -36,7 +36,11 @@ pub fn ipc(bytes: &[u8]) {
     for array in arrays.map_while(Result::ok).take(8) {
         let target = field_of("", array.dtype());
         let parts = [array.slice(0..array.len().min(MOST_ROWS)), array.take(&[array.len() / 2, 0])];
-        parts.iter().flatten().flat_map(|part| part.to_arrow_as(target.data_type())).for_each(|array| validate(&array));
+        parts
+            .iter()
+            .flatten()
+            .flat_map(|part| part.to_arrow_as(target.data_type()))
+            .for_each(|array| validate(&array));
     }
 }
 
@@ -46,24 +50,38 @@ fn one_string(dtype: &DType, bytes: &[u8]) -> Array {
 
 fn query(variants: &Array, path: &vortex_variant::Path) {
     for dtype in [None, Some(PType::I64.into()), Some(DType::UTF8), DType::decimal(20, 2).ok()] {
-        vortex_variant::get(variants, path, dtype.as_ref()).and_then(|found| found.to_arrow()).iter().for_each(validate);
+        vortex_variant::get(variants, path, dtype.as_ref())
+            .and_then(|found| found.to_arrow())
+            .iter()
+            .for_each(validate);
     }
 }
 
 /// Takes the input as JSON, which must survive a round trip, and as a Variant's metadata and value.
 pub fn variant(bytes: &[u8]) {
     let text = |variants: &Array| vortex_variant::to_json(variants)?.canonical();
-    if let Ok(json) = vortex_variant::from_json(&one_string(&DType::UTF8, bytes)).and_then(|parsed| text(&parsed)) {
-        let again = vortex_variant::from_json(&json).and_then(|parsed| text(&parsed)).expect("our own JSON parses");
+    if let Ok(json) =
+        vortex_variant::from_json(&one_string(&DType::UTF8, bytes)).and_then(|parsed| text(&parsed))
+    {
+        let again =
+            vortex_variant::from_json(&json).and_then(|parsed| text(&parsed)).expect("our own JSON parses");
         assert!(again.same_rows(&json).expect("comparing"), "JSON changed in a round trip");
     }
-    let Some((metadata, value)) = bytes.split_first().and_then(|(len, rest)| rest.split_at_checked((*len).into())) else { return };
+    let Some((metadata, value)) =
+        bytes.split_first().and_then(|(len, rest)| rest.split_at_checked((*len).into()))
+    else {
+        return;
+    };
     let parts = [metadata, value].map(|part| one_string(&DType::BINARY, part)).into();
-    let variants = Array::from_children(&DType::new(Kind::Variant, false), 1, parts, None).expect("a Variant's two parts");
+    let variants = Array::from_children(&DType::new(Kind::Variant, false), 1, parts, None)
+        .expect("a Variant's two parts");
     let (checked, printed) = (vortex_variant::check_rows(&variants), text(&variants));
     // A date past the year 262,000 is well-formed, yet has no spelling.
     let is_printable = printed.as_ref().err().is_none_or(|error| error.to_string().contains("out of range"));
-    assert!(checked.is_err() || is_printable, "a Variant that passes its check cannot be printed: {printed:?}");
+    assert!(
+        checked.is_err() || is_printable,
+        "a Variant that passes its check cannot be printed: {printed:?}"
+    );
     for path in ["$", "$.a", "$[1]", "$.a[0].b"] {
         query(&variants, &path.parse().expect("a path"));
     }

@@ -48,7 +48,8 @@ def main() -> None:
 
     scratch = HERE / "corpus" / "seed.vortex"
     for compact, editions in FORMS:
-        for column in [*table.columns, *([] if "core2025.05.0" in editions else [variants])]:
+        # The oldest edition holds neither the last column, which has null structs, nor Variant.
+        for column in table.columns[:-1] if "core2025.05.0" in editions else [*table.columns, variants]:
             vtx.write(pa.table({"a": column}), scratch, compact=compact, editions=editions)
             save(
                 "file",

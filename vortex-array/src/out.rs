@@ -77,6 +77,9 @@ impl<'a> Out<'a> {
     }
 }
 
+/// The most elements in one list.
+const MAX_LIST_ELEMENTS: usize = 1 << 27;
+
 /// Collects the children of nested rows, piece by piece, without decoding them.
 pub struct NestedBuilder {
     pub(crate) pieces: Vec<Vec<Array>>,
@@ -104,8 +107,15 @@ impl NestedBuilder {
             TooLarge,
             "lists of over 2^31 elements in one batch"
         );
+        let first = self.offsets.len() - 1;
         self.offsets.try_reserve(ends.size_hint().0)?;
         self.offsets.extend(ends.map(|end| (base + end) as u32));
+        // A few bytes can claim any number of elements. Past the limit they must be in memory, and in several lists.
+        if elements.len() > MAX_LIST_ELEMENTS {
+            let longest = self.offsets[first..].windows(2).map(|ends| ends[1] - ends[0]).max().unwrap_or(0);
+            let is_backed = elements.len() / 8 <= elements.nbytes() && longest as usize <= MAX_LIST_ELEMENTS;
+            ensure!(is_backed, TooLarge, "a list, or a batch of compressed lists, of over 2^27 elements");
+        }
         self.push_children([Ok(elements)])
     }
 }

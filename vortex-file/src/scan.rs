@@ -114,6 +114,7 @@ impl Scan {
             rest,
             remaining,
             wave_parts,
+            part_rows: CHUNK_ROWS,
             ready: VecDeque::new(),
         })
     }
@@ -232,9 +233,9 @@ impl Plan {
     }
 
     /// Takes the next part off `rest`, without the rows at its ends that are ruled out.
-    fn next_part(&self, rest: &mut Range<usize>) -> Option<Range<usize>> {
+    fn next_part(&self, rest: &mut Range<usize>, most_rows: usize) -> Option<Range<usize>> {
         let start = self.gap_at(rest.start).map_or(rest.start, |gap| gap.end).min(rest.end);
-        rest.start = self.part_end(start).min(rest.end);
+        rest.start = self.part_end(start).min(rest.end).min(start + most_rows);
         (start < rest.start).then(|| start..self.gap_at(rest.start - 1).map_or(rest.start, |gap| gap.start))
     }
 
@@ -277,17 +278,18 @@ impl Plan {
     }
 
     /// Decodes no more than `limit` rows, so that a few do not keep a whole part alive.
-    fn read_part(&self, part: Range<usize>, limit: usize) -> Result<Vec<RecordBatch>> {
+    fn read_part(&self, part: Range<usize>, limit: usize) -> Result<Option<RecordBatch>> {
         let (reader, kept) = self.survivors(part.clone().into())?;
         let rows = kept.as_deref().map_or(part.into(), Rows::Indices);
-        in_halves(rows.part(0..rows.len().min(limit)), &|rows| {
-            let export =
-                |column: &Bound| self.export(&column.evaluate(&reader, rows)?, column);
-            let columns = parallel::map(&self.columns, |column| {
-                export(column).map_err(|error| self.blame(column, rows, error))
-            });
-            self.batch(columns?, rows.len())
-        })
+        let rows = rows.part(0..rows.len().min(limit));
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let export = |column: &Bound| self.export(&column.evaluate(&reader, rows)?, column);
+        let columns = parallel::map(&self.columns, |column| {
+            export(column).map_err(|error| self.blame(column, rows, error))
+        });
+        self.batch(columns?, rows.len()).map(Some)
     }
 
     /// Reads each distinct row once, in file order, and then puts them as they were asked for.
@@ -329,20 +331,6 @@ impl Plan {
     }
 }
 
-/// Reads `rows` as one batch, or as several if they are too much for Arrow's offsets or dictionary keys.
-pub(crate) fn in_halves<T: Clone>(rows: Rows, read: &dyn Fn(Rows) -> Result<T>) -> Result<Vec<T>> {
-    if rows.is_empty() {
-        return Ok(Vec::new());
-    }
-    match read(rows) {
-        Err(Error::TooLarge(_)) if rows.len() > 1 => {
-            let first = in_halves(rows.part(0..rows.len() / 2), read)?;
-            Ok([first, in_halves(rows.part(rows.len() / 2..rows.len()), read)?].concat())
-        }
-        batch => Ok(vec![batch?]),
-    }
-}
-
 /// A running scan. It yields no empty batch, and nothing after an error.
 pub struct Batches {
     plan: Plan,
@@ -351,6 +339,7 @@ pub struct Batches {
     rest: Range<usize>,
     remaining: usize,
     wave_parts: usize,
+    part_rows: usize,
     ready: VecDeque<RecordBatch>,
 }
 
@@ -392,31 +381,48 @@ impl Batches {
         Ok(None)
     }
 
+    /// Reads the next wave, in smaller parts while they are too much for a limit or for Arrow's offsets and keys.
     fn read_wave(&mut self) -> Result<Vec<RecordBatch>> {
+        let rest = self.rest.clone();
+        let batches = loop {
+            match self.read_parts() {
+                Err(Error::TooLarge(_)) if self.part_rows.min(rest.len()) > 1 => {
+                    (self.rest, self.wave_parts) = (rest.clone(), 1);
+                    self.part_rows = self.part_rows.min(rest.len()).div_ceil(2);
+                }
+                batches => break batches?,
+            }
+        };
+        if !self.rest.is_empty() {
+            let bytes = batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>();
+            if self.part_rows < CHUNK_ROWS {
+                self.part_rows = CHUNK_ROWS.min(self.part_rows << u8::from(bytes < WAVE_BYTES));
+            } else {
+                let most = (8 * self.wave_parts).min(16 * parallel::pool()?.current_num_threads());
+                self.wave_parts = (self.wave_parts * WAVE_BYTES / bytes.max(1)).clamp(1, most);
+            }
+        }
+        Ok(batches)
+    }
+
+    fn read_parts(&mut self) -> Result<Vec<RecordBatch>> {
         let (plan, width) = (&self.plan, self.plan.columns.len() + usize::from(self.plan.filter.is_some()));
         plan.dictionaries.sweep();
         if let Selection::Indices(indices) = &self.selection {
-            let window = self.rest.start..self.rest.end.min(self.rest.start + CHUNK_ROWS);
+            let window = self.rest.start..self.rest.end.min(self.rest.start + self.part_rows);
             self.rest.start = window.end;
             let rows: BufferMut<usize> = indices[window].iter().map(|&row| row as usize).collect();
             let work = width * (rows.len() + VALUES_PER_POINT_READ * rows.len().min(plan.cuts.len() + 1));
-            return parallel::run(work > MAX_SERIAL_VALUES, || {
-                in_halves(Rows::Indices(&rows), &|rows| plan.read_indices(rows))
-            });
+            return Ok(vec![parallel::run(work > MAX_SERIAL_VALUES, || {
+                plan.read_indices(Rows::Indices(&rows))
+            })?]);
         }
-        let parts: Vec<_> =
-            std::iter::from_fn(|| plan.next_part(&mut self.rest)).take(self.wave_parts).collect();
+        let parts: Vec<_> = std::iter::from_fn(|| plan.next_part(&mut self.rest, self.part_rows))
+            .take(self.wave_parts)
+            .collect();
         let work = width * parts.iter().map(ExactSizeIterator::len).sum::<usize>();
-        let batches = parallel::run(work > MAX_SERIAL_VALUES, || {
-            parallel::map(parts, |part| plan.read_part(part, self.remaining))
-        })?
-        .concat();
-        if !self.rest.is_empty() {
-            let bytes = batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>();
-            let most = (8 * self.wave_parts).min(16 * parallel::pool()?.current_num_threads());
-            self.wave_parts = (self.wave_parts * WAVE_BYTES / bytes.max(1)).clamp(1, most);
-        }
-        Ok(batches)
+        let read = || parallel::map(parts, |part| plan.read_part(part, self.remaining));
+        Ok(parallel::run(work > MAX_SERIAL_VALUES, read)?.into_iter().flatten().collect())
     }
 }
 

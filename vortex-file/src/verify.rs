@@ -9,7 +9,7 @@ use vortex_array::{Array, Error, Kind, Result, Rows, Scalar, Stats, ensure, para
 use crate::chunker::CHUNK_ROWS;
 use crate::prune::Zones;
 use crate::reader::{Dictionaries, Reader};
-use crate::scan::{chunk_starts, in_halves};
+use crate::scan::chunk_starts;
 use crate::zones::Role;
 use crate::{File, Layout, LayoutKind};
 
@@ -195,6 +195,17 @@ impl File {
             (end, expected) = (span.end, &[]);
         }
         Ok(())
+    }
+}
+
+/// Reads `rows` at once, or in pieces if they are too much for that.
+fn in_halves<T: Clone>(rows: Rows, read: &dyn Fn(Rows) -> Result<T>) -> Result<Vec<T>> {
+    match read(rows) {
+        Err(Error::TooLarge(_)) if rows.len() > 1 => {
+            let first = in_halves(rows.part(0..rows.len() / 2), read)?;
+            Ok([first, in_halves(rows.part(rows.len() / 2..rows.len()), read)?].concat())
+        }
+        batch => Ok(vec![batch?]),
     }
 }
 

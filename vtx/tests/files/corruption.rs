@@ -98,7 +98,8 @@ fn a_footer_position_past_the_end_is_corruption() {
 
 #[test]
 fn without_checksums_a_value_outside_its_type_is_damage() {
-    let wide = vtx::arrow_array::Decimal128Array::from(vec![999, 1000]).with_precision_and_scale(3, 0).unwrap();
+    let wide =
+        vtx::arrow_array::Decimal128Array::from(vec![999, 1000]).with_precision_and_scale(3, 0).unwrap();
     let mut bytes = to_bytes(&[table(vec![("a", Arc::new(wide))])], &options(false, &[])).unwrap();
     let key = bytes.windows(13).rposition(|window| window == b"vtx.checksums").unwrap();
     (bytes[4], bytes[key]) = (0, b'x');

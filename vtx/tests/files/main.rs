@@ -3,6 +3,7 @@
 mod compatibility;
 mod corruption;
 mod filters;
+mod fuzzing;
 mod numbers;
 mod pitfalls;
 mod tables;

@@ -140,6 +140,22 @@ fn the_file_does_not_depend_on_how_rows_are_batched() {
 }
 
 #[test]
+fn rows_too_much_for_one_batch_come_in_several() {
+    // Each batch has its own dictionary, and together they hold more values than the keys can number.
+    let batch = |first: i32| {
+        let values = Arc::new(Int32Array::from_iter_values(first..first + 100));
+        table(vec![("a", Arc::new(DictionaryArray::new(Int8Array::from_iter_values(0..100), values)))])
+    };
+    let file =
+        from_bytes(to_bytes(&[batch(0), batch(100), batch(200)], &WriteOptions::default()).unwrap()).unwrap();
+    let batches = file.scan().take((0..300).rev()).collect().unwrap();
+    let dictionaries =
+        batches.iter().map(|batch| cast::AsArray::as_dictionary::<types::Int8Type>(batch.column(0)));
+    let values = dictionaries.flat_map(|dictionary| dictionary.downcast_dict::<Int32Array>().unwrap());
+    assert!(batches.len() > 1 && values.eq((0..300).rev().map(Some)));
+}
+
+#[test]
 fn ten_thousand_columns_round_trip() {
     let columns = (0..10_000)
         .map(|index| (format!("c{index}"), Arc::new(Int32Array::from(vec![index, 7])) as ArrayRef));
