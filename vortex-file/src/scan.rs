@@ -7,7 +7,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader};
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 use vortex_array::expr::{Bound, Expr, col};
-use vortex_array::{Array, BufferMut, Error, Result, Rows, Values, ensure, parallel, set_rows};
+use vortex_array::{Array, BufferMut, DType, Error, Kind, Result, Rows, Values, ensure, parallel, set_rows};
 
 use crate::chunker::{CHUNK_ROWS, has_dictionary};
 use crate::prune::{Ranges, ruled_out};
@@ -108,13 +108,17 @@ impl Scan {
         }
         let is_cut_short = plan.filter.is_some() && self.limit != u64::MAX;
         let wave_parts = if is_cut_short { 1 } else { 2 * parallel::pool()?.current_num_threads() };
+        let row_bytes =
+            plan.columns.iter().map(|column| fixed_bytes(&column.dtype)).fold(1, usize::saturating_add);
+        let most_rows = (WAVE_BYTES / row_bytes).clamp(1, CHUNK_ROWS);
         Ok(Batches {
             plan,
             selection: self.selection.clone(),
             rest,
             remaining,
             wave_parts,
-            part_rows: CHUNK_ROWS,
+            part_rows: most_rows,
+            most_rows,
             ready: VecDeque::new(),
         })
     }
@@ -196,6 +200,15 @@ pub(crate) fn chunk_starts(layout: &Layout, path: &[usize]) -> Vec<usize> {
         (LayoutKind::Zoned(_), ..) => chunk_starts(&layout.children[0], path),
         (LayoutKind::Dict | LayoutKind::List, ..) => chunk_starts(&layout.children[1], &[]),
         _ => Vec::new(),
+    }
+}
+
+/// The bytes that every row of the type decodes to, however few it is stored in.
+fn fixed_bytes(dtype: &DType) -> usize {
+    match dtype.storage().kind() {
+        Kind::FixedSizeList(element, size) => fixed_bytes(element).saturating_mul(*size as usize),
+        Kind::Struct(_) => dtype.children().map(fixed_bytes).fold(0, usize::saturating_add),
+        _ => dtype.width().max(1),
     }
 }
 
@@ -339,7 +352,9 @@ pub struct Batches {
     rest: Range<usize>,
     remaining: usize,
     wave_parts: usize,
+    /// The most rows in a part for now, and ever.
     part_rows: usize,
+    most_rows: usize,
     ready: VecDeque<RecordBatch>,
 }
 
@@ -395,8 +410,8 @@ impl Batches {
         };
         if !self.rest.is_empty() {
             let bytes = batches.iter().map(RecordBatch::get_array_memory_size).sum::<usize>();
-            if self.part_rows < CHUNK_ROWS {
-                self.part_rows = CHUNK_ROWS.min(self.part_rows << u8::from(bytes < WAVE_BYTES));
+            if self.part_rows < self.most_rows {
+                self.part_rows = self.most_rows.min(self.part_rows << u8::from(bytes < WAVE_BYTES));
             } else {
                 let most = (8 * self.wave_parts).min(16 * parallel::pool()?.current_num_threads());
                 self.wave_parts = (self.wave_parts * WAVE_BYTES / bytes.max(1)).clamp(1, most);
