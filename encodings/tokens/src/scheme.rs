@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::stats::min_max;
-use vortex_array::{Array, DType, Kind, Result, Strings, ensure};
+use vortex_array::{Array, BufferMut, DType, Kind, Result, Rows, Strings, ensure, parallel};
 
 use crate::{CODE_OFFSETS, CODES, LENGTHS, MAX_TOKEN_LEN, sample};
 
@@ -21,6 +21,9 @@ const MOST_PIECES: usize = 16;
 const PIECE_BYTES: usize = 160;
 /// The cascade's slot for the pieces.
 const OFFSET_PIECES: usize = 3;
+
+/// About how much text one thread codes at a time.
+const TASK_BYTES: usize = 1 << 20;
 
 /// Rows as codes.
 pub struct Coded {
@@ -60,8 +63,30 @@ pub trait Coder: Sized + Send + Sync + 'static {
     fn assemble(&self, dtype: &DType, children: Vec<Array>) -> Result<Array>;
 }
 
+/// Rows are coded on their own, so one long column of text can use every thread.
+fn code_in_parallel(coder: &impl Coder, text: &Strings) -> Result<Coded> {
+    let tasks = text.span().len() / TASK_BYTES;
+    if tasks < 2 {
+        return coder.code(text);
+    }
+    let (task_rows, len) = (text.len().div_ceil(tasks), text.len());
+    let pieces = parallel::map((0..len).step_by(task_rows), |start| {
+        coder.code(&text.slice(start..len.min(start + task_rows)).trimmed())
+    })?;
+    let (mut offsets, mut base) = (BufferMut::<u64>::with_capacity(len + 1), 0);
+    offsets.push(0);
+    for piece in &pieces {
+        let ends = piece.offsets.ints::<u64>(Rows::Range(1, piece.offsets.len()))?;
+        offsets.extend(ends.iter().map(|end| base + end));
+        base += piece.codes.len() as u64;
+    }
+    let dtype = pieces[0].codes.dtype().clone();
+    let codes = Array::chunked(&dtype, pieces.into_iter().map(|piece| piece.codes).collect())?;
+    Ok(Coded { codes: codes.decode_level()?, offsets: offsets.into() })
+}
+
 fn children(coder: &impl Coder, text: &Strings) -> Result<Vec<Array>> {
-    let Coded { codes, offsets } = coder.code(text)?;
+    let Coded { codes, offsets } = code_in_parallel(coder, text)?;
     Ok(vec![codes, offsets.narrowed()?, Array::from(text.lengths()).narrowed()?])
 }
 

@@ -122,7 +122,6 @@ impl Padded {
 
     fn gather<const STRIDE: usize>(&self, codes: &[u32], out: &mut BytesBuilder) -> Result<()> {
         let (slots, lengths) = (self.slots.as_chunks::<STRIDE>().0, &*self.lengths);
-        let (slots, last) = (&slots[..lengths.len()], lengths.len() - 1);
         out.extend_with(codes.len(), codes.len() * STRIDE, |heap, ends| {
             if let Some(len) = self.only_length {
                 vectorized!(
@@ -133,15 +132,28 @@ impl Padded {
                     return Ok(());
                 }
             }
-            let mut at = 0;
-            vectorized!(for (&code, end) in codes.iter().zip(ends) {
-                let code = last.min(code as usize);
-                heap[at..at + STRIDE].copy_from_slice(&slots[code]);
-                at += lengths[code] as usize;
-                *end = at as u32;
-            });
+            vectorized!(pack(slots, lengths, codes, heap, ends));
             Ok(())
         })
+    }
+}
+
+/// Copies each code's whole slot, and lets the next overwrite its padding. As arguments, the slices stay in registers.
+#[inline(always)]
+fn pack<const STRIDE: usize>(
+    slots: &[[u8; STRIDE]],
+    lengths: &[u32],
+    codes: &[u32],
+    heap: &mut [u8],
+    ends: &mut [u32],
+) {
+    let Some(last) = lengths.len().checked_sub(1) else { return };
+    let (slots, mut at) = (&slots[..=last], 0);
+    for (&code, end) in codes.iter().zip(ends) {
+        let code = last.min(code as usize);
+        heap[at..at + STRIDE].copy_from_slice(&slots[code]);
+        at += lengths[code] as usize;
+        *end = at as u32;
     }
 }
 
