@@ -32,6 +32,7 @@ class Library:
     take: Callable[[str, list[int]], pa.Table]
     column: Callable[[str], Any] | None = None
     filter: Callable[[str, list[str], Any], pa.Table] | None = None
+    constant: Callable[[pa.Scalar], Any] = field(default=lambda value: value.as_py())
 
 
 def synced(write: Callable[[pa.Table, str], object]) -> Callable[[pa.Table, str], None]:
@@ -67,6 +68,8 @@ def reference(compact: bool = False) -> Library:
         take=lambda path, rows: read(path, indices=vortex.array(pa.array(rows, pa.uint64()))),
         column=vortex.expr.column,
         filter=lambda path, columns, condition: read(path, columns, expr=condition),
+        # It refuses a constant of another width than the column's.
+        constant=lambda value: vortex.array(pa.repeat(value, 1)).scalar_at(0),
     )
 
 
@@ -154,7 +157,13 @@ def prepare(order: Order) -> Callable[[], Any]:
             # The peers want the rows in order.
             return partial(library.take, order.path, sorted(Random(0).sample(range(order.rows), TAKEN_ROWS)))
     assert library.column and library.filter
-    terms = [getattr(operator, test)(library.column(name), value) for name, test, value in order.conditions]
+    schema = pa.ipc.open_file(order.source).schema
+    terms = [
+        getattr(operator, test)(
+            library.column(name), library.constant(pa.scalar(value, schema.field(name).type))
+        )
+        for name, test, value in order.conditions
+    ]
     return partial(library.filter, order.path, order.columns, reduce(operator.and_, terms))
 
 
