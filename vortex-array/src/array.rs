@@ -59,6 +59,12 @@ pub trait Encoding: Any + fmt::Debug + Send + Sync {
         &[]
     }
 
+    /// The result at `rows` of a function that another plugin defines, if this encoding knows a direct way to
+    /// it. The type of `function` says which one it is.
+    fn compute(&self, _this: &Array, _function: &dyn Any, _rows: Rows) -> Result<Option<Array>> {
+        Ok(None)
+    }
+
     /// The first row that is not below `value`, in an ascending array; `None` for a binary search.
     fn search_sorted(&self, _this: &Array, _value: &Scalar) -> Result<Option<usize>> {
         Ok(None)

@@ -10,6 +10,15 @@ use crate::place::Place;
 use crate::tree::{Need, Query, for_each_chunk, peel, stored_parts, with_fields};
 use crate::{Path, Variant, VariantBuilder};
 
+/// What [`get`] offers to [`vortex_array::Encoding::compute`], for an encoding of Variants to answer directly.
+#[derive(Clone, Debug)]
+pub struct VariantGet {
+    /// The path to read.
+    pub path: Path,
+    /// The nullable type of the result, which may be Variant.
+    pub dtype: DType,
+}
+
 /// The value at `path` in each row, cast to `dtype`, or as a Variant if there is none. The result is nullable.
 ///
 /// With a type, a null row, a missing path, a Variant null and a value that does not cast are all null. Without
@@ -25,6 +34,15 @@ use crate::{Path, Variant, VariantBuilder};
 /// # Ok::<(), vortex_array::Error>(())
 /// ```
 pub fn get(variants: &Array, path: &Path, dtype: Option<&DType>) -> Result<Array> {
+    let result_type = dtype.unwrap_or(variants.dtype()).with_nullable(true);
+    let function = VariantGet { path: path.clone(), dtype: result_type };
+    if !variants.is_empty()
+        && let Some(direct) =
+            peel(variants, variants.all(), |node, rows| node.encoding().compute(node, &function, rows))?
+    {
+        direct.expect(&function.dtype, variants.len())?;
+        return direct.with_validity(variants.validity(variants.all())?);
+    }
     let Some(dtype) = dtype.filter(|dtype| *dtype.kind() != Kind::Variant) else {
         let query = Query::new(variants, &path.0, Need::Whole)?;
         return if path.0.is_empty() {

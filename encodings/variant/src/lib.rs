@@ -32,7 +32,7 @@ pub use array::{ParquetVariant, Variant};
 pub use builder::VariantBuilder;
 pub use check::check_rows;
 pub use functions::{parse_type, variant_get};
-pub use get::{exists, get, get_strict, type_of};
+pub use get::{VariantGet, exists, get, get_strict, type_of};
 pub use infer::Shredding;
 pub use json::{from_json, to_json};
 pub use path::{Path, Step};

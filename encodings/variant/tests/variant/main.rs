@@ -4,6 +4,7 @@ mod arrow;
 mod casts;
 mod corpus;
 mod damage;
+mod direct;
 mod expressions;
 mod json;
 mod paths;
