@@ -20,7 +20,7 @@ jobs:
       - uses: dtolnay/rust-toolchain@1.95.0
       - uses: Swatinem/rust-cache@v2
       - run: cargo install --locked cargo-codspeed --version '^6'
-      - run: cargo codspeed build --workspace --exclude vtx-python
+      - run: cargo codspeed build
       - uses: CodSpeedHQ/action@v5
         with:
           mode: simulation

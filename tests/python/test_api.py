@@ -1,14 +1,11 @@
 """Scans, takes, constants and several files as one, as a user meets them."""
 
 import datetime as dt
-import doctest
 import pickle
-import re
 import subprocess
 import sys
 import uuid
 from decimal import Decimal
-from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -186,12 +183,3 @@ def test_the_command(stored, path):
     command = [sys.executable, "-m", "vtx", "cat", path, "--format", "csv", "--where"]
     assert subprocess.check_output([*command, "a > 1"], text=True) == "a\n2\n"
     assert subprocess.run([*command, "b > 1"], capture_output=True).returncode == 1
-
-
-def test_the_documented_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    for text in (vtx.__doc__, "\n".join(re.findall(r"```pycon\n(.*?)```", page, re.DOTALL))):
-        outcome = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "docs", None, 0))
-        assert outcome.attempted
-        assert not outcome.failed

@@ -26,7 +26,7 @@ def test_files_that_cannot_be_opened(file, path, tmp_path):
             vtx.open(missing)
     with pytest.raises(FileNotFoundError, match="folder"):
         vtx.write(file.scan(), tmp_path / "folder/a.vortex")
-    with pytest.raises(vtx.UnsupportedError, match="only local files"):
+    with pytest.raises(vtx.UnsupportedError, match="ftp:// is not one of"):
         vtx.open("ftp://example.invalid/a.vortex")
     whole = path.read_bytes()
     for content in (b"", b"a,b\n1,2\n" * 100, whole[:-1], whole[: len(whole) // 2], whole[200:]):

@@ -7,20 +7,36 @@ use rayon::prelude::*;
 
 use crate::Result;
 
-/// This process's pool. A forked child has none of its parent's threads, so it gets a pool of its own.
+type Slot = RwLock<Option<(u32, &'static ThreadPool)>>;
+
+/// The threads of [`waiting_pool`].
+const WAITING_THREADS: usize = 32;
+
+/// This process's pool.
 pub fn pool() -> Result<&'static ThreadPool> {
-    static POOL: RwLock<Option<(u32, &'static ThreadPool)>> = RwLock::new(None);
+    static POOL: Slot = RwLock::new(None);
+    pool_in(&POOL, 0)
+}
+
+/// A pool for work that mostly waits for the network, and so wants more threads than there are cores.
+pub fn waiting_pool() -> Result<&'static ThreadPool> {
+    static POOL: Slot = RwLock::new(None);
+    pool_in(&POOL, WAITING_THREADS.max(pool()?.current_num_threads()))
+}
+
+/// A forked child has none of its parent's threads, so it gets a pool of its own.
+fn pool_in(slot: &Slot, threads: usize) -> Result<&'static ThreadPool> {
     let process = std::process::id();
-    if let Ok(Some((_, pool))) = POOL.read().map(|pool| pool.filter(|pool| pool.0 == process)) {
+    if let Ok(Some((_, pool))) = slot.read().map(|pool| pool.filter(|pool| pool.0 == process)) {
         return Ok(pool);
     }
-    let mut slot = POOL.write().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let mut slot = slot.write().unwrap_or_else(std::sync::PoisonError::into_inner);
     if let Some((_, pool)) = slot.filter(|pool| pool.0 == process) {
         return Ok(pool);
     }
-    let builder =
-        rayon::ThreadPoolBuilder::new().thread_name(|index| format!("vtx-{index}")).stack_size(8 << 20);
-    let pool = &*Box::leak(Box::new(builder.build().map_err(std::io::Error::other)?));
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(8 << 20);
+    let pool = builder.thread_name(|index| format!("vtx-{index}")).build().map_err(std::io::Error::other)?;
+    let pool = &*Box::leak(Box::new(pool));
     *slot = Some((process, pool));
     Ok(pool)
 }

@@ -252,6 +252,11 @@ impl BytesBuilder {
         }
     }
 
+    /// Takes the rows since the last check as text. Each must be a copy of a whole row of checked [`Strings`].
+    pub(crate) fn vouch_for_text(&mut self) {
+        self.text_rows = self.offsets.len() - 1;
+    }
+
     pub(crate) fn all_text(&self) -> bool {
         self.text_rows == self.offsets.len() - 1
     }

@@ -6,6 +6,18 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
 
+/// Somewhere to write that changes only on [`Self::commit`].
+pub trait Destination: Write + Send {
+    /// Puts what was written in place.
+    fn commit(self: Box<Self>) -> io::Result<()>;
+}
+
+impl Destination for AtomicFile {
+    fn commit(self: Box<Self>) -> io::Result<()> {
+        (*self).commit()
+    }
+}
+
 /// A file that is written beside its destination and takes its place only on [`Self::commit`]. Dropping it
 /// leaves the destination as it was. A device or a pipe is written directly.
 pub struct AtomicFile {

@@ -3,6 +3,7 @@
 //! Each segment is cut into pages with a CRC-32 each. Those form a table, itself in pages whose CRCs are in the
 //! root. The root's last field seals it together with the footer, the metadata and the postscript.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use vortex_array::memory::PagedBytes;
@@ -55,6 +56,7 @@ pub(crate) struct Checksums {
     source: Arc<dyn ReadAt>,
     position: u64,
     table: PagedBytes,
+    table_len: usize,
     table_crcs: Vec<u8>,
     /// The index in the table of each segment's first page.
     first_pages: Vec<usize>,
@@ -81,9 +83,17 @@ impl Checksums {
             source,
             position,
             table: PagedBytes::new(4 * pages, PAGE_SHIFT)?,
+            table_len: 4 * pages,
             table_crcs: rest.to_vec(),
             first_pages,
         })
+    }
+
+    /// Where the pages of the table lie that check the bytes of a segment at these offsets.
+    pub fn range_for(&self, segment: usize, offsets: &Range<usize>) -> Range<u64> {
+        let entry = |page: usize| 4 * (self.first_pages[segment] + page);
+        let end = entry(offsets.end.div_ceil(PAGE)).next_multiple_of(PAGE).min(self.table_len);
+        self.position + (entry(offsets.start / PAGE) / PAGE * PAGE) as u64..self.position + end as u64
     }
 
     /// Checks whole pages of a segment: `bytes` start at `offset` in it, and at `position` in the file.

@@ -16,8 +16,8 @@ const MAGIC: [u8; 4] = *b"VTXF";
 /// Our files open with the magic and a mark, so that damage cannot make one pass for a file without checksums.
 pub(crate) const HEAD: [u8; 8] = *b"VTXFCRC1";
 const VERSION: u16 = 1;
-/// The last bytes of a file, in which the postscript always lies.
-const TAIL_BYTES: u64 = 65_535;
+/// How many of a file's last bytes are read first. The postscript always lies in them.
+pub const TAIL_BYTES: u64 = 65_535;
 
 /// Where a segment lies in the file.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +61,7 @@ pub(crate) struct Container {
     pub array_ids: Vec<String>,
     pub layout_ids: Vec<String>,
     pub segments: Segments,
+    pub fingerprint: u32,
 }
 
 /// The end of a file, held in memory.
@@ -139,6 +140,12 @@ impl Tail<'_> {
     }
 }
 
+/// An error if a file whose postscript names no checksums opens with our mark.
+pub(crate) fn check_unmarked(head: &[u8]) -> Result<()> {
+    ensure!(head != HEAD, Corrupt, "postscript: the file's checksums are missing from it");
+    Ok(())
+}
+
 impl Container {
     /// Reads the end of the file, in at most two requests, and checks it.
     pub fn open(source: Arc<dyn ReadAt>) -> Result<Self> {
@@ -150,19 +157,20 @@ impl Container {
         // Our own metadata is part of the sealed tail; another writer's may lie anywhere.
         let metadata = spans.metadata.iter().map(|entry| entry.1).filter(|_| root.is_some());
         let all = [spans.dtype, spans.layout, footer].into_iter().chain(spans.statistics).chain(metadata);
-        let tail_start = all.map(|span| span.position).min().unwrap_or(size);
+        let tail_start = all.map(|span| span.position).fold(size - 8, u64::min);
         tail.extend_to(tail_start)?;
+        // A third request would slow the opening of a remote file; its first read can ask instead.
+        let is_head_unchecked = root.is_none() && source.is_remote() && tail.start + TAIL_BYTES < size;
+        let sealed = &tail.bytes[(tail_start - tail.start) as usize..];
+        let root_end = root.filter(|root| root.len >= 12).map(|root| (root.end() - tail_start) as usize);
+        let seal = checksum::seal(sealed, root_end.unwrap_or(4));
         match root {
-            Some(root) => {
-                let (sealed, root_end) =
-                    (&tail.bytes[(tail_start - tail.start) as usize..], (root.end() - tail_start) as usize);
-                let is_whole =
-                    root.len >= 12 && sealed[root_end - 4..root_end] == checksum::seal(sealed, root_end);
+            Some(_) => {
+                let is_whole = root_end.is_some_and(|end| sealed[end - 4..end] == seal);
                 ensure!(is_whole, Corrupt, "the footer (bytes {tail_start}..{size}) fails its checksum");
             }
-            None => {
-                ensure!(tail.head()? != HEAD, Corrupt, "postscript: the file's checksums are missing from it")
-            }
+            None if is_head_unchecked => {}
+            None => check_unmarked(&tail.head()?)?,
         }
 
         let footer = tail.get(footer)?;
@@ -195,8 +203,15 @@ impl Container {
             statistics: spans.statistics.map(bytes).transpose()?,
             metadata: metadata.map(|(key, span)| Ok((key, bytes(span)?))).collect::<Result<_>>()?,
         };
-        let segments = Segments { source: source.clone(), spans: segments, checksums };
-        Ok(Self { parts, array_ids: ids(0)?, layout_ids: ids(1)?, segments })
+        let (source, is_head_unchecked) = (source.clone(), is_head_unchecked.into());
+        let segments = Segments { source, spans: segments, checksums, is_head_unchecked };
+        Ok(Self {
+            parts,
+            array_ids: ids(0)?,
+            layout_ids: ids(1)?,
+            segments,
+            fingerprint: u32::from_le_bytes(seal),
+        })
     }
 }
 

@@ -31,6 +31,7 @@ pub(crate) struct Opened {
     schema: SchemaRef,
     statistics: Option<Vec<u8>>,
     metadata: Metadata,
+    fingerprint: u32,
 }
 
 /// The Arrow schema of a file that stores none.
@@ -75,7 +76,7 @@ impl File {
 
     /// Opens a file held anywhere, such as a `Vec<u8>`.
     pub fn from_source(source: Arc<dyn ReadAt>, registry: Arc<Registry>) -> Result<Self> {
-        let Container { parts, array_ids, layout_ids, segments } = Container::open(source)?;
+        let Container { parts, array_ids, layout_ids, segments, fingerprint } = Container::open(source)?;
         let dtype = DType::from_flatbuffer(&parts.dtype).map_err(|error| error.at("the file's type"))?;
         check_extensions(&dtype, &registry)?;
         let mut layout = Layout::parse(Flat::new(&parts.layout).root()?, &dtype, &layout_ids)?;
@@ -112,6 +113,7 @@ impl File {
                 .statistics
                 .filter(|_| !(dtype.is_nullable() && matches!(dtype.kind(), Kind::Struct(_)))),
             metadata: entries,
+            fingerprint,
         })))
     }
 
@@ -128,6 +130,17 @@ impl File {
     /// The size of the file in bytes.
     pub fn size(&self) -> u64 {
         self.0.segments.source.size()
+    }
+
+    /// A checksum of the file's end, by which workers that each open a path can tell that they see one file. If the
+    /// file has checksums, it depends on all of its data.
+    pub fn fingerprint(&self) -> u32 {
+        self.0.fingerprint
+    }
+
+    /// Whether reading it waits for a network.
+    pub fn is_remote(&self) -> bool {
+        self.0.segments.source.is_remote()
     }
 
     /// The Arrow schema. A file whose root is not a struct, or is a nullable one, has one column, named `value`.

@@ -182,8 +182,13 @@ fn covered(sets: Vec<Ranges>, needed: usize) -> Ranges {
     ranges
 }
 
+/// The rows at which some of the conditions cannot be true.
+pub(crate) fn ruled_out_by_any(file: &File, conditions: &[Bound]) -> Result<Ranges> {
+    Ok(covered(conditions.iter().map(|condition| ruled_out(file, condition, true)).collect::<Result<_>>()?, 1))
+}
+
 /// The rows at which `condition` cannot be `wanted`.
-pub(crate) fn ruled_out(file: &File, condition: &Bound, wanted: bool) -> Result<Ranges> {
+fn ruled_out(file: &File, condition: &Bound, wanted: bool) -> Result<Ranges> {
     let (input, question) = match &condition.node {
         Node::Not(inner) => return ruled_out(file, inner, !wanted),
         Node::Junction(is_and, terms) => {

@@ -13,7 +13,7 @@ use crate::file::Opened;
 use crate::{Layout, LayoutKind};
 
 /// A range of at least one row in this many is worth reading ahead for.
-const DENSE_RANGE: usize = 256;
+pub(crate) const DENSE_RANGE: usize = 256;
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -27,6 +27,10 @@ impl Dictionaries {
     /// Drops those that have not been used since the last call.
     pub fn sweep(&self) {
         lock(&self.0).retain(|_, (_, used)| std::mem::take(used));
+    }
+
+    pub fn has(&self, layout: &Layout) -> bool {
+        lock(&self.0).contains_key(&(std::ptr::from_ref(layout) as usize))
     }
 
     fn get(&self, layout: &Layout, read: impl FnOnce() -> Result<Array>) -> Result<Arc<Dictionary>> {

@@ -2,22 +2,26 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use vortex_array::memory::PagedBytes;
 use vortex_array::{Buffer, ByteSource, Result, err};
 
 use crate::ReadAt;
 use crate::checksum::{Checksums, PAGE_SHIFT};
-use crate::container::Span;
+use crate::container::{HEAD, Span, check_unmarked};
 
 /// How far a dense read fetches beyond what it needs: enough to repay a system call, and little enough to be
 /// still in the cache when it is decoded.
 const READ_AHEAD: usize = 128 << 10;
+/// The same for a remote file: enough to repay a request.
+const REMOTE_READ_AHEAD: usize = 2 << 20;
 
 pub(crate) struct Segments {
     pub source: Arc<dyn ReadAt>,
     pub spans: Vec<Span>,
     pub checksums: Option<Checksums>,
+    pub is_head_unchecked: AtomicBool,
 }
 
 impl Segments {
@@ -30,9 +34,16 @@ impl Segments {
 
     /// One segment, none of it read yet. `is_dense` says that most of each buffer that is touched will be wanted.
     pub fn open(self: &Arc<Self>, index: usize, is_dense: bool) -> Result<Buffer> {
+        if self.is_head_unchecked.load(Relaxed) {
+            let mut head = [0; HEAD.len()];
+            self.source.read_at(0, &mut head).and_then(|()| check_unmarked(&head))?;
+            self.is_head_unchecked.store(false, Relaxed);
+        }
         let span = self.span(index)?;
         let bytes = PagedBytes::new(span.len, PAGE_SHIFT)?;
-        Ok(Buffer::lazy(Arc::new(Segment { segments: self.clone(), index, span, bytes, is_dense })))
+        let distance = if self.source.is_remote() { REMOTE_READ_AHEAD } else { READ_AHEAD };
+        let read_ahead = is_dense.then_some(distance);
+        Ok(Buffer::lazy(Arc::new(Segment { segments: self.clone(), index, span, bytes, read_ahead })))
     }
 }
 
@@ -41,7 +52,7 @@ struct Segment {
     index: usize,
     span: Span,
     bytes: PagedBytes,
-    is_dense: bool,
+    read_ahead: Option<usize>,
 }
 
 impl ByteSource for Segment {
@@ -54,7 +65,7 @@ impl ByteSource for Segment {
     }
 
     fn read_ahead(&self, range: Range<usize>, limit: usize) -> Result<&[u8]> {
-        let ahead = if self.is_dense { limit.min(range.end + READ_AHEAD) } else { 0 };
+        let ahead = self.read_ahead.map_or(0, |distance| limit.min(range.end + distance));
         self.bytes.read(range, ahead, |offset, pages| {
             let position = self.span.position + offset as u64;
             self.segments.source.read_at(position, pages)?;

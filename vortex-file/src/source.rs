@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::Path;
 use std::time::SystemTime;
 
@@ -19,7 +20,20 @@ pub trait ReadAt: Send + Sync {
     fn check_unchanged(&self) -> Result<()> {
         Ok(())
     }
+
+    /// Whether each read waits for a network. Scans then announce their reads to [`Self::prefetch`].
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Fetches ranges that are about to be read. They come in any order, and may overlap.
+    fn prefetch(&self, _ranges: Vec<Range<u64>>) -> Result<Prefetched> {
+        Ok(Box::new(()))
+    }
 }
+
+/// Keeps prefetched bytes at hand until it is dropped.
+pub type Prefetched = Box<dyn Send + Sync>;
 
 impl ReadAt for Vec<u8> {
     fn size(&self) -> u64 {

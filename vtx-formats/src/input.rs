@@ -39,7 +39,13 @@ impl Input {
 
     /// Copies a stream to a temporary file that has no name. Errors call it `name`.
     pub fn spool(name: &str, mut stream: impl Read) -> Result<Self> {
-        let spooled = tempfile::tempfile().and_then(|mut file| Ok((io::copy(&mut stream, &mut file)?, file)));
+        Self::filled(name, |file| io::copy(&mut stream, file).map(drop))
+    }
+
+    /// A temporary file that has no name, with what `fill` writes. Errors call it `name`.
+    pub fn filled(name: &str, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<Self> {
+        let spooled = tempfile::tempfile()
+            .and_then(|mut file| Ok((fill(&mut file).and_then(|()| file.stream_position())?, file)));
         let (size, file) = spooled.map_err(|error| Error::within(name, error))?;
         Ok(Self { name: name.into(), place: Place::Spooled(file.into()), size, progress: Arc::default() })
     }

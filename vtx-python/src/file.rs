@@ -41,6 +41,10 @@ impl PyFile {
         self.0.schema().fields() == other.0.schema().fields()
     }
 
+    fn fingerprint(&self) -> u32 {
+        self.0.fingerprint()
+    }
+
     fn metadata<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let entries = PyDict::new(py);
         for (key, value) in self.0.metadata() {

@@ -4,6 +4,7 @@ mod array;
 mod capsules;
 mod expr;
 mod file;
+mod objects;
 mod scan;
 mod work;
 
@@ -17,6 +18,8 @@ mod native {
     use crate::expr::{metadata_pairs, to_sql};
     #[pymodule_export]
     use crate::file::{PyFile, write};
+    #[pymodule_export]
+    use crate::objects::{delete_object, is_url, list_objects, location_name, rename_object};
     #[pymodule_export]
     use crate::scan::PyScan;
 

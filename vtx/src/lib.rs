@@ -24,6 +24,7 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+pub mod location;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -36,7 +37,18 @@ pub use vortex_file::{
     AtomicFile, Batches, Damage, File, IpcReader, IpcWriter, Metadata, MetadataValue, Scan, WriteOptions,
     WriteSummary, Writer,
 };
+#[cfg(feature = "object-store")]
+pub use vtx_object_store as object_store;
 pub use {arrow_array, arrow_schema, vortex_array as array, vortex_file as file};
+
+/// Makes doctests of the Rust examples in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/elias-fano.md")]
+#[doc = include_str!("../../docs/plugins.md")]
+#[doc = include_str!("../../docs/variant.md")]
+#[cfg_attr(feature = "sql", doc = include_str!("../../docs/sql.md"))]
+struct Manual;
 
 /// The registry of every encoding in this workspace.
 pub fn registry() -> Arc<Registry> {
@@ -58,21 +70,22 @@ pub fn registry() -> Arc<Registry> {
     REGISTRY.clone()
 }
 
-/// Opens a Vortex file.
+/// Opens a Vortex file, at a path or at a URL.
 pub fn open(path: impl AsRef<Path>) -> Result<File> {
-    File::open(path, registry())
+    let opened = location::source(path.as_ref()).and_then(|source| File::from_source(source, registry()));
+    opened.map_err(|error| location::blame(path.as_ref(), error))
 }
 
-/// Writes the batches as a Vortex file. The file at `path` is replaced only once the new one is whole and synced.
+/// Writes the batches as a Vortex file, at a path or at a URL. What is there is replaced only once the new file is
+/// whole and synced.
 pub fn write(
     path: impl AsRef<Path>,
     batches: impl RecordBatchReader,
     options: &WriteOptions,
 ) -> Result<WriteSummary> {
-    let path = path.as_ref();
-    let at_path = |error| Error::Io(error).at(path.display());
-    let mut writer =
-        Writer::new(AtomicFile::create(path).map_err(at_path)?, batches.schema(), registry(), options)?;
+    let at_path = |error| location::blame(path.as_ref(), error);
+    let out = location::destination(path.as_ref()).map_err(at_path)?;
+    let mut writer = Writer::new(out, batches.schema(), registry(), options)?;
     for batch in batches {
         writer.write(&batch?)?;
     }

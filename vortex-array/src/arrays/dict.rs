@@ -31,6 +31,9 @@ pub struct Dictionary {
     padded: OnceLock<Padded>,
 }
 
+/// More slots of over 32 bytes would not stay in the cache.
+const MOST_WIDE_SLOTS: usize = 4096;
+
 /// Short strings at a fixed stride, so that each is copied with one store.
 #[derive(Debug)]
 struct Padded {
@@ -40,6 +43,7 @@ struct Padded {
     lengths: Values<u32>,
     /// The length of every string, if they have but one.
     only_length: Option<u32>,
+    is_text: bool,
 }
 
 impl Dictionary {
@@ -108,6 +112,7 @@ impl Padded {
         let stride = match longest {
             1 | 2 | 4 if only_length.is_some() => longest as usize,
             0..=32 => (longest as usize).next_power_of_two().max(8),
+            33..=128 if strings.len() <= MOST_WIDE_SLOTS => (longest as usize).next_multiple_of(32),
             _ => 0,
         };
         let mut slots = BufferMut::filled(0, stride * strings.len());
@@ -117,12 +122,14 @@ impl Padded {
                 .zip(strings.iter())
                 .for_each(|(slot, bytes)| slot[..bytes.len()].copy_from_slice(bytes));
         }
-        Self { stride, slots: slots.freeze(), lengths, only_length }
+        Self { stride, slots: slots.freeze(), lengths, only_length, is_text: strings.is_text() }
     }
 
     fn gather<const STRIDE: usize>(&self, codes: &[u32], out: &mut BytesBuilder) -> Result<()> {
         let (slots, lengths) = (self.slots.as_chunks::<STRIDE>().0, &*self.lengths);
-        out.extend_with(codes.len(), codes.len() * STRIDE, |heap, ends| {
+        // Wide slots are mostly padding, for which room would be wasted.
+        let exact = || codes.iter().map(|&code| lengths[code as usize] as usize).sum::<usize>() + STRIDE;
+        out.extend_with(codes.len(), if STRIDE > 32 { exact() } else { codes.len() * STRIDE }, |heap, ends| {
             if let Some(len) = self.only_length {
                 vectorized!(
                     ends.iter_mut().zip(1..).for_each(|(end, rows): (_, u32)| *end = rows.wrapping_mul(len))
@@ -266,6 +273,7 @@ impl Encoding for Dict {
                 let values = dictionary.decoded()?;
                 let (padded, out) =
                     (cached(&dictionary.padded, || Ok(Padded::new(&values.strings()?)))?, out.bytes()?);
+                let was_text = out.all_text();
                 match padded.stride {
                     1 => padded.gather::<1>(&codes, out),
                     2 => padded.gather::<2>(&codes, out),
@@ -273,8 +281,15 @@ impl Encoding for Dict {
                     8 => padded.gather::<8>(&codes, out),
                     16 => padded.gather::<16>(&codes, out),
                     32 => padded.gather::<32>(&codes, out),
+                    64 => padded.gather::<64>(&codes, out),
+                    96 => padded.gather::<96>(&codes, out),
+                    128 => padded.gather::<128>(&codes, out),
                     _ => values.decode(Rows::Indices(&as_indices(&codes)), Out::Bytes(out)),
+                }?;
+                if was_text && padded.is_text {
+                    out.vouch_for_text();
                 }
+                Ok(())
             }
             _ => dictionary.values.decode(Rows::Indices(&as_indices(&codes)), out),
         }

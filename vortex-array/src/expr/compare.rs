@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 use super::literal::nearest_float;
 use super::range::Domain;
 use super::{Bound, Comparison};
-use crate::{Array, BooleanBuffer, PType, Physical, Result, Wide, ensure, f16, i256, wide_to_i256, with_int};
+use crate::simd::append_bits;
+use crate::{Array, BooleanBuffer, Int, bit_builder, vectorized, PType, Physical, Result, Wide, ensure, f16, i256, wide_to_i256, with_int};
 
 /// An error, naming both types, unless the two can be compared.
 pub(super) fn check(left: &Bound, right: &Bound) -> Result<()> {
@@ -57,6 +58,21 @@ fn order_scaled(a: i256, factor: Option<i256>, b: i256) -> Ordering {
     }
 }
 
+/// Compares integers that `T` holds, a block at a time.
+fn integers<T: Int>(operator: Comparison, a: &Array, b: &Array) -> Result<BooleanBuffer> {
+    let [less, equal, greater] = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|order| operator.holds(order));
+    let mut bits = bit_builder(a.len())?;
+    for block in a.all().blocks() {
+        let (mut a, b) = (a.ints::<T>(block.clone().into())?, b.ints::<T>(block.into())?);
+        vectorized!(a.iter_mut().zip(&*b).for_each(|(a, b)| {
+            let holds = (less & (*a < *b)) | (equal & (*a == *b)) | (greater & (*a > *b));
+            *a = if holds { T::one() } else { T::zero() };
+        }));
+        append_bits(&a, &mut bits, |holds| holds != T::zero());
+    }
+    Ok(bits.build())
+}
+
 /// For each row, whether `left operator right` holds, ignoring nulls.
 pub(super) fn rows(
     operator: Comparison,
@@ -99,10 +115,11 @@ pub(super) fn rows(
         (Domain::Bool, _) => Some(i256::ONE),
         _ => return rows(operator.swapped(), right, left),
     };
-    if factor == Some(i256::ONE) && fits_i64(a) && fits_i64(b) {
-        let (a, b) = (a.ints::<i64>(a.all())?, b.ints::<i64>(b.all())?);
-        let (a, b) = (&*a, &*b);
-        return collect(operator, len, |row| a[row].cmp(&b[row]));
+    match (a.dtype().ptype(), b.dtype().ptype()) {
+        _ if factor != Some(i256::ONE) => {}
+        (Some(ptype), Some(other)) if ptype == other => return with_int!(ptype, T => integers::<T>(operator, a, b)),
+        _ if fits_i64(a) && fits_i64(b) => return integers::<i64>(operator, a, b),
+        _ => {}
     }
     let (a, b) = (exact(a)?, exact(b)?);
     collect(operator, len, |row| order_scaled(a[row], factor, b[row]))

@@ -9,8 +9,9 @@ use arrow_schema::DataType;
 use super::literal::nearest_float;
 use super::{Bound, Comparison, Literal};
 use crate::arrow::UUID_EXTENSION;
+use crate::simd::append_bits;
 use crate::{
-    Array, BooleanBufferBuilder, Kind, Predicate, Result, Scalar, Temporal, ValueTest, Wide, bail, i256,
+    Array, BooleanBufferBuilder, Kind, PType, Predicate, Result, Scalar, Temporal, ValueTest, Wide, bail, i256,
     wide_to_i256, with_int,
 };
 
@@ -203,6 +204,7 @@ impl Bound {
                 _ => false,
             };
         }
+        set.near = NearInts::of(&set.ints);
         let ints =
             set.ints.iter().min().zip(set.ints.iter().max()).map(|(low, high)| self.int_range((*low, *high)));
         let bytes = set.bytes.iter().min().zip(set.bytes.iter().max());
@@ -278,12 +280,41 @@ impl ValueTest for WideRange {
     }
 }
 
-/// The constants of an `IN`; the column's type decides which of the three is filled.
+/// The constants of an `IN`; the column's type decides which of the three sets is filled.
 #[derive(Debug, Default)]
 struct Set {
     ints: HashSet<i256, foldhash::fast::RandomState>,
     floats: HashSet<u64, foldhash::fast::RandomState>,
     bytes: HashSet<Vec<u8>, foldhash::fast::RandomState>,
+    near: Option<NearInts>,
+}
+
+/// Integers that lie close together, as a bit for each from the least on.
+#[derive(Debug)]
+struct NearInts {
+    least: i64,
+    /// The last word is empty, and stands for everything outside.
+    words: Vec<u64>,
+}
+
+impl NearInts {
+    /// The bits may take 32 KiB, or 128 bytes for each integer.
+    fn of(ints: &HashSet<i256, foldhash::fast::RandomState>) -> Option<Self> {
+        let ints = ints.iter().map(|int| i64::try_from(int.to_i128()?).ok()).collect::<Option<Vec<_>>>()?;
+        let (least, greatest) = crate::stats::min_max(&ints)?;
+        let last_word = greatest.abs_diff(least) / 64;
+        (last_word < 4096.max(16 * ints.len() as u64)).then(|| {
+            let mut words = vec![0; last_word as usize + 2];
+            ints.iter().map(|int| int.abs_diff(least)).for_each(|bit| words[bit as usize / 64] |= 1 << (bit % 64));
+            Self { least, words }
+        })
+    }
+
+    #[inline(always)]
+    fn contains(&self, int: i64) -> bool {
+        let bit = int.wrapping_sub(self.least) as u64;
+        self.words[(bit / 64).min(self.words.len() as u64 - 1) as usize] >> (bit % 64) & 1 == 1
+    }
 }
 
 /// Equal for floats that compare equal.
@@ -297,6 +328,9 @@ impl ValueTest for Set {
             return block.test_bytes(block.all(), out, |bytes| self.bytes.contains(bytes));
         }
         match block.dtype().ptype() {
+            Some(ptype) if ptype.is_int() && ptype != PType::U64 && let Some(near) = &self.near => {
+                append_bits(&block.ints::<i64>(block.all())?, out, |int| near.contains(int));
+            }
             Some(ptype) if ptype.is_int() => with_int!(ptype, T => {
                 block.values::<T>()?.iter().for_each(|&value| out.append(self.ints.contains(&i256::from_i128(value.into()))));
             }),

@@ -5,19 +5,16 @@ pyarrow and the dataframe libraries are imported on first use, so that the `vtx`
 
 from __future__ import annotations
 
-import errno
-import glob
 import operator
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
-from urllib.parse import urlsplit
 
 from vtx import _native
-from vtx._errors import InvalidArgumentError, UnsupportedError
+from vtx._errors import InvalidArgumentError
 from vtx._expr import Expr, col, parse
+from vtx._locations import Location, absolute, expanded, is_in_bucket, normalized
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,8 +22,10 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.dataset as ds
 
-Location = str | os.PathLike[str]
 Columns = Iterable[str] | Mapping[str, Expr | str]
+
+# How many remote files are opened at a time.
+_CONCURRENT_OPENS = 16
 
 
 class ArrowStream(Protocol):
@@ -46,7 +45,7 @@ def write(
 
     Args:
         data: A table or a stream of batches from pyarrow, pandas, polars, DuckDB or `File.scan`.
-        path: A local path or a `file:` URL.
+        path: A local path, or an `s3://`, `gs://`, `az://` or `file://` URL.
         compact: Also use the encodings that are smaller but slower to read.
         editions: Editions to enable, each in full (`core2025.10.0`) or as a family (`patched`).
         metadata: Entries of your own, which `File.metadata` gives back.
@@ -72,7 +71,7 @@ def write(
         # Arrow's C interface would carry the source's exception only as text.
         data = pa.RecordBatchReader.from_batches(source.schema, remembering_errors(source))
     try:
-        _native.write(data, _local_path(path), compact, editions, dict(metadata or {}))
+        _native.write(data, normalized(path), compact, editions, dict(metadata or {}))
     except Exception:
         if raised:
             raise raised.pop() from None
@@ -83,54 +82,54 @@ def open(path: Location | Iterable[Location]) -> File:
     """Opens a Vortex file, or several of one schema as one table: a directory, a glob pattern or a list.
 
     A directory stands for every `*.vortex` file beneath it. Those, and a pattern's, are read in name order.
+    Each may be a local path or a URL: `s3://`, `gs://`, `az://`, or, for a single file, `http://` or `https://`.
     """
     locations = [path] if isinstance(path, str | bytes | os.PathLike) else path
-    return File([found for location in locations for found in _expand(_local_path(location))])
+    return File([found for location in locations for found in _open_all(normalized(location))])
 
 
-def _local_path(location: Location) -> str:
-    path = os.fsdecode(location)
-    if not re.match(r"[a-z][a-z0-9+]+://", path):
-        return path
-    from urllib.request import url2pathname
+def _open_all(location: str) -> list[tuple[str, _native.File]]:
+    """The file of this name or, if there is none, those that it stands for."""
+    is_url = _native.is_url(location)
+    can_stand_for_several = is_in_bucket(location) or not is_url
+    is_folder = location.endswith("/") or location.count("/") == 2 if is_url else os.path.isdir(location)
+    if not (can_stand_for_several and is_folder):
+        try:
+            return [(location, _native.File(location))]
+        except FileNotFoundError:
+            if not can_stand_for_several:
+                raise
+    found = expanded(location)
+    if not is_url:
+        return [(path, _native.File(path)) for path in found]
+    from concurrent.futures import ThreadPoolExecutor
 
-    url = urlsplit(path)
-    if url.scheme != "file" or url.netloc not in ("", "localhost"):
-        raise UnsupportedError(f"only local files can be read and written, not this {url.scheme}:// URL")
-    return url2pathname(url.path)
-
-
-def _expand(path: str) -> list[str]:
-    if os.path.isdir(path):
-        path = os.path.join(glob.escape(path), "**", "*.vortex")
-    elif os.path.lexists(path) or glob.escape(path) == path:
-        return [path]
-    if found := sorted(filter(os.path.isfile, glob.glob(path, recursive=True))):
-        return found
-    raise FileNotFoundError(errno.ENOENT, "No file matches", path)
+    with ThreadPoolExecutor(_CONCURRENT_OPENS) as threads:
+        return list(zip(found, threads.map(_native.File, found), strict=True))
 
 
 class File:
     """An open file, or several as one table; see `vtx.open`. Threads can share it; pickling reopens it."""
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        if not paths:
+    def __init__(self, files: Sequence[tuple[str, _native.File]]) -> None:
+        if not files:
             raise InvalidArgumentError("there are no files to open")
-        self._paths = paths
-        self._files = [_native.File(path) for path in paths]
-        for path, file in zip(paths, self._files, strict=True):
+        self._paths, self._files = [path for path, _ in files], [file for _, file in files]
+        for path, file in files:
             if not file.has_fields_of(self._files[0]):
-                raise InvalidArgumentError(f"{path} and {paths[0]} have different schemas")
+                names = " and ".join(map(_native.location_name, (path, self._paths[0])))
+                raise InvalidArgumentError(f"{names} have different schemas")
 
     def __reduce__(self) -> tuple[object, ...]:
-        return File, ([os.path.abspath(path) for path in self._paths],)
+        return open, ([absolute(path) for path in self._paths],)
 
     def __len__(self) -> int:
         return sum(map(len, self._files))
 
     def __repr__(self) -> str:
         others = f" and {len(self._paths) - 1} more" if len(self._paths) > 1 else ""
-        return f"<vtx.File {self._paths[0]!r}{others}: {len(self):,} rows of {_describe(self.schema)}>"
+        name = _native.location_name(self._paths[0])
+        return f"<vtx.File {name!r}{others}: {len(self):,} rows of {_describe(self.schema)}>"
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.scan().__arrow_c_stream__()
@@ -193,7 +192,7 @@ class File:
         """A pyarrow dataset, for DuckDB and pyarrow, that reads only the columns and rows that a query needs."""
         from vtx._dataset import Dataset
 
-        return Dataset(self, self._paths)
+        return Dataset(self, [_native.location_name(path) for path in self._paths])
 
 
 class Scan:

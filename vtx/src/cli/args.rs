@@ -28,7 +28,7 @@ const CAT_EXAMPLES: &str = "\
 Examples:
   vtx cat flights.vortex --limit 10
   vtx cat flights.vortex --columns carrier,dest --where \"dep_delay >= 60 AND dest IN ('SFO', 'LAX')\"
-  vtx cat flights.vortex --rows 7,3 --format ndjson
+  vtx cat s3://bucket/flights.vortex --rows 7,3 --format ndjson
   vtx cat events.vortex --columns \"variant_get(v, '$.user.id', 'int64') AS user\"";
 
 const INSPECT_EXAMPLES: &str = "\
@@ -36,6 +36,12 @@ Examples:
   vtx inspect flights.vortex
   vtx inspect flights.vortex --json | jq '.columns | max_by(.bytes) | .name'
   vtx inspect flights.vortex --html flights.html";
+
+const SQL_EXAMPLES: &str = "\
+Examples:
+  vtx sql \"SELECT carrier, avg(dep_delay) FROM 'flights.vortex' GROUP BY carrier\"
+  vtx sql \"SELECT variant_get(v, '\\$.user.id', 'int64') FROM 'events/' LIMIT 5\" --format ndjson
+  vtx sql \"COPY (SELECT * FROM 'flights.parquet' ORDER BY dest) TO 'sorted.vortex'\"";
 
 const COMPLETIONS_EXAMPLES: &str = "\
 Examples:
@@ -64,9 +70,18 @@ pub(super) enum Command {
     /// Check a Vortex file's checksums, structure and statistics, and exit with 1 on damage
     #[command(after_help = "Example:\n  vtx verify flights.vortex")]
     Verify {
-        /// The Vortex file, or - for standard input
+        /// The Vortex file or its URL, or - for standard input
         #[arg(value_hint = ValueHint::FilePath)]
         file: PathBuf,
+    },
+    /// Run SQL over Vortex, Parquet and CSV files (in a build with the cargo feature `sql`)
+    #[command(after_help = SQL_EXAMPLES)]
+    Sql {
+        /// The query, or several separated by semicolons; name a file or a folder in single quotes
+        query: String,
+        /// How to print the rows
+        #[arg(long, default_value = "table")]
+        format: RowFormat,
     },
     /// Print a completion script for a shell
     #[command(after_help = COMPLETIONS_EXAMPLES)]
@@ -78,10 +93,10 @@ pub(super) enum Command {
 
 #[derive(Args)]
 pub(super) struct Convert {
-    /// The files to read, one after the other, or - for standard input
+    /// The files or URLs to read, one after the other, or - for standard input
     #[arg(value_name = "IN", required = true, value_hint = ValueHint::FilePath)]
     pub(super) inputs: Vec<PathBuf>,
-    /// The file to write, or - for standard output
+    /// The file or URL to write, or - for standard output
     #[arg(value_name = "OUT", value_hint = ValueHint::FilePath)]
     pub(super) output: PathBuf,
     /// The format of IN [default: by its extension, or its first bytes]
@@ -180,7 +195,7 @@ impl Text {
 
 #[derive(Args)]
 pub(super) struct Cat {
-    /// The Vortex file, or - for standard input
+    /// The Vortex file or its URL, or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     pub(super) file: PathBuf,
     /// Names or SQL expressions, separated by commas
@@ -202,7 +217,7 @@ pub(super) struct Cat {
 
 #[derive(Args)]
 pub(super) struct Inspect {
-    /// The Vortex file, or - for standard input
+    /// The Vortex file or its URL, or - for standard input
     #[arg(value_hint = ValueHint::FilePath)]
     pub(super) file: PathBuf,
     /// Print the encoding tree of every chunk, with its storage and compute efficiency

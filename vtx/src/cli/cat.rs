@@ -1,11 +1,12 @@
 //! `vtx cat`
 
+use arrow_schema::SchemaRef;
 use vortex_array::expr::parse_projection;
-use vtx_formats::{Format, WriteOptions};
+use vtx_formats::{Batches, Format, WriteOptions};
 
 use super::args::{Cat, RowFormat};
 use super::failure::{Failure, Result};
-use super::files::{self, Output, Vortex};
+use super::files::{Output, Vortex};
 use crate::{File, Scan};
 
 /// On a terminal, a longer value is cut short unless it is the only column.
@@ -14,7 +15,7 @@ const MAX_CELL_WIDTH: usize = 60;
 pub(super) fn run(args: &Cat) -> Result<()> {
     let filter = args.filter.as_deref().map(str::parse).transpose();
     let filter = filter.map_err(|error| Failure::Usage(format!("--where: {error}")))?;
-    let vortex = Vortex::open(&files::input(&args.file)?)?;
+    let vortex = Vortex::at(&args.file)?;
     let mut scan = match &args.columns {
         Some(columns) => project(&vortex.file, columns)?,
         None => vortex.file.scan(),
@@ -29,8 +30,13 @@ pub(super) fn run(args: &Cat) -> Result<()> {
         scan = scan.limit(limit);
     }
     let schema = scan.schema().map_err(|error| vortex.blame(error))?;
-    let (batches, mut out) = (vortex.read(&scan)?, Output::standard());
-    let format = match args.format {
+    print(schema, vortex.read(&scan)?, args.format)
+}
+
+/// Writes rows to standard output.
+pub(super) fn print(schema: SchemaRef, batches: Batches, format: RowFormat) -> Result<()> {
+    let mut out = Output::standard();
+    let format = match format {
         RowFormat::Csv => Format::Csv,
         RowFormat::Tsv => Format::Tsv,
         RowFormat::Ndjson => Format::Ndjson,

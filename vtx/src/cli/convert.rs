@@ -1,7 +1,7 @@
 //! `vtx convert`
 
 use std::io::{IsTerminal, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -26,7 +26,9 @@ pub(super) enum Kind {
 }
 
 impl Kind {
-    fn of_path(path: &Path) -> Option<Self> {
+    pub(super) fn of_path(path: &Path) -> Option<Self> {
+        // Without a URL's query.
+        let path = &PathBuf::from(crate::location::name(path));
         let is_vortex = |extension| {
             ["vortex", "vtx"].iter().any(|ours| std::ffi::OsStr::eq_ignore_ascii_case(extension, ours))
         };
@@ -260,8 +262,11 @@ fn prints_to_terminal(args: &Convert) -> bool {
 }
 
 fn refuse_to_replace(args: &Convert) -> Result<()> {
-    if !args.force && !files::is_standard(&args.output) && args.output.is_file() {
-        return Err(Failure::Failed(format!("{} exists; pass --force to replace it", args.output.display())));
+    let name = Output::name(&args.output);
+    if !args.force
+        && files::would_replace(&args.output).map_err(|error| Failure::from(error).writing(&name))?
+    {
+        return Err(Failure::Failed(format!("{name} exists; pass --force to replace it")));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Inputs and outputs, which may be the standard streams.
+//! Inputs and outputs, which may be URLs or the standard streams.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -7,19 +7,30 @@ use std::sync::Arc;
 use vtx_formats::{Batches, Input, printable};
 
 use super::failure::{Failure, Result};
-use crate::file::LocalFile;
-use crate::{AtomicFile, File, Scan};
+use crate::file::{Destination, LocalFile};
+use crate::location::{self, as_url};
+use crate::object_store::Object;
+use crate::{File, Scan};
 
 pub(super) fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// An input that will be read whole. One at a URL is downloaded to a temporary file.
 pub(super) fn input(path: &Path) -> Result<Input> {
-    Ok(if is_standard(path) {
-        Input::spool("standard input", io::stdin().lock())
-    } else {
-        Input::open(path)
+    Ok(match as_url(path) {
+        Some(url) => Input::filled(&location::name(path), |file| Object::at(url)?.download(file)),
+        None if is_standard(path) => Input::spool("standard input", io::stdin().lock()),
+        None => Input::open(path),
     }?)
+}
+
+/// Whether writing to `path` would replace a file.
+pub(super) fn would_replace(path: &Path) -> io::Result<bool> {
+    match as_url(path) {
+        Some(url) => Object::writable_at(url)?.exists(),
+        None => Ok(!is_standard(path) && path.is_file()),
+    }
 }
 
 /// An open Vortex file, and what messages call it.
@@ -36,6 +47,15 @@ impl Vortex {
     pub(super) fn open(input: &Input) -> vtx_formats::Result<Self> {
         let open = || File::from_source(Arc::new(LocalFile::new(input.file()?)?), crate::registry());
         Ok(Self { file: open().map_err(|error| blame(input.name(), error))?, name: input.name().into() })
+    }
+
+    /// Opens a file of which only parts may be read.
+    pub(super) fn at(path: &Path) -> Result<Self> {
+        if as_url(path).is_none() {
+            return Ok(Self::open(&input(path)?)?);
+        }
+        let file = crate::open(path).map_err(|error| Failure::Failed(error.to_string()))?;
+        Ok(Self { name: location::name(path), file })
     }
 
     /// Names this file in an error that came from reading it.
@@ -60,7 +80,7 @@ pub(super) struct Output {
 }
 
 enum Sink {
-    File(AtomicFile),
+    File(Box<dyn Destination>),
     Pipe(io::Stdout),
     /// Takes whole characters, and shows those that would drive the terminal as escapes.
     Terminal(io::Stdout),
@@ -79,13 +99,13 @@ impl Output {
         Ok(if is_standard(path) {
             Self::standard()
         } else {
-            Self { sink: Sink::File(AtomicFile::create(path)?), bytes: 0 }
+            Self { sink: Sink::File(location::destination(path)?), bytes: 0 }
         })
     }
 
     /// What messages call the output at `path`.
     pub(super) fn name(path: &Path) -> String {
-        if is_standard(path) { "standard output".into() } else { path.display().to_string() }
+        if is_standard(path) { "standard output".into() } else { location::name(path) }
     }
 
     pub(super) fn is_terminal(&self) -> bool {

@@ -7,6 +7,8 @@ mod failure;
 mod files;
 mod inspect;
 mod progress;
+#[cfg(feature = "sql")]
+mod sql;
 mod text;
 mod verify;
 
@@ -49,6 +51,12 @@ fn execute(command: Command) -> Result<()> {
         Command::Cat(args) => cat::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Verify { file } => verify::run(&file),
+        #[cfg(feature = "sql")]
+        Command::Sql { query, format } => sql::run(&query, format),
+        #[cfg(not(feature = "sql"))]
+        Command::Sql { .. } => {
+            Err(Failure::Failed("this build has no SQL: install vtx with cargo and `--features sql`".into()))
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "vtx", &mut script);

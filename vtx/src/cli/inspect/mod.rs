@@ -12,14 +12,15 @@ use vtx_formats::{printable, type_name};
 use self::report::{Column, Report, Role};
 use super::args::Inspect;
 use super::failure::Result;
-use super::files::{self, Output, Vortex};
+use super::files::{Output, Vortex};
 use super::text::{Cell, count, grid, size};
 
 /// The most columns that fit on one screen.
 const MAX_LISTED: usize = 30;
 
 pub(super) fn run(args: &Inspect) -> Result<()> {
-    let vortex = Vortex::open(&files::input(&args.file)?)?;
+    let vortex = Vortex::at(&args.file)?;
+    let _trees = vortex.file.prefetch_array_trees().map_err(|error| vortex.blame(error))?;
     let report = Report::of(&vortex).map_err(|error| vortex.blame(error))?;
     if let Some(path) = &args.html {
         let write = || {
