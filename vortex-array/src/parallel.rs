@@ -1,6 +1,6 @@
 //! The thread pool. It has one thread a core unless `RAYON_NUM_THREADS` says otherwise.
 
-use std::sync::RwLock;
+use std::sync::{Mutex, PoisonError, RwLock};
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -30,7 +30,7 @@ fn pool_in(slot: &Slot, threads: usize) -> Result<&'static ThreadPool> {
     if let Ok(Some((_, pool))) = slot.read().map(|pool| pool.filter(|pool| pool.0 == process)) {
         return Ok(pool);
     }
-    let mut slot = slot.write().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let mut slot = slot.write().unwrap_or_else(PoisonError::into_inner);
     if let Some((_, pool)) = slot.filter(|pool| pool.0 == process) {
         return Ok(pool);
     }
@@ -41,7 +41,7 @@ fn pool_in(slot: &Slot, threads: usize) -> Result<&'static ThreadPool> {
     Ok(pool)
 }
 
-/// The result of `work` for each item, in order. Inside [`pool`] each item is a task; outside they run in turn,
+/// The result of `work` for each item, in order. Inside [`pool`] each item is a task, and they start in order; outside they run in turn,
 /// which is faster for jobs too small to repay waking threads.
 pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
@@ -51,8 +51,18 @@ pub fn map<T: Send, R: Send>(
     if items.len() < 2 || rayon::current_thread_index().is_none() {
         return items.into_iter().map(work).collect();
     }
-    let results: Vec<_> = items.into_par_iter().with_max_len(1).map(work).collect();
-    results.into_iter().collect()
+    // Whichever task runs takes the next item, so that items start in order.
+    let (count, queue) = (items.len(), Mutex::new(items.into_iter().enumerate()));
+    let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let tasks = (0..count).into_par_iter().with_max_len(1);
+    let mut results: Vec<_> = tasks.filter_map(|_| next()).map(|(index, item)| (index, work(item))).collect();
+    results.sort_unstable_by_key(|result| result.0);
+    results.into_iter().map(|result| result.1).collect()
+}
+
+/// How many threads [`map`] would use from here.
+pub fn threads() -> usize {
+    rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads())
 }
 
 /// Runs `job` inside [`pool`] if it is `large`.

@@ -104,7 +104,9 @@ impl Strings {
 
     /// The same strings with every null row empty.
     pub fn without_nulls(&self, validity: &BooleanBuffer) -> Result<Self> {
-        if (!validity).set_indices().all(|row| self.get(row).is_empty()) {
+        let mut has_bytes = crate::bit_builder(self.len())?;
+        crate::simd::append_bits(&self.lengths(), &mut has_bytes, |len| len > 0);
+        if !(&has_bytes.build() & &!validity).has_true() {
             return Ok(self.clone());
         }
         let mut kept = BytesBuilder::with_capacity(self.len(), self.span().len());

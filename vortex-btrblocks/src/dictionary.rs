@@ -5,7 +5,7 @@ use std::sync::Arc;
 use vortex_array::arrays::{Dict, Dictionary};
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::{
-    Array, BooleanBuffer, BufferMut, DType, Kind, PType, Physical, Result, Values, vectorized, with_int,
+    Array, BooleanBuffer, BufferMut, DType, Kind, PType, Physical, Result, Values, set_rows, vectorized, with_int,
 };
 
 use crate::intern::{Interned, intern};
@@ -27,6 +27,9 @@ impl Coded {
     /// `None` if more than two thirds of the values are distinct.
     pub fn new(input: &Input) -> Result<Option<Self>> {
         let valid_rows = input.len() - input.null_count();
+        if let Some(valid) = input.validity().filter(|_| (1..input.len() / 2).contains(&valid_rows)) {
+            return Self::of_few(input, &set_rows(valid));
+        }
         let Some(Interned { mut codes, mut rows }) = intern(input, valid_rows * 2 / 3 + 1)? else {
             return Ok(None);
         };
@@ -37,21 +40,38 @@ impl Coded {
             codes.iter_mut().for_each(|code| *code = rank[*code as usize]);
             rows = order.iter().map(|&code| rows[code]).collect();
         }
-        let mut validity = None;
-        if let Some(valid) = input.validity() {
-            let (codes, null_code) = (&mut *codes, rows.len());
-            (!valid).set_indices().for_each(|row| codes[row] = null_code as u32);
-            rows.push(rows[null_code - 1]);
-            validity = Some(BooleanBuffer::collect_bool(rows.len(), |code| code < null_code));
-        }
-        let values = input.values().take(&rows)?.decode_level()?.with_validity(validity)?;
+        let values = match input.validity() {
+            Some(valid) => {
+                let (codes, null_code) = (&mut *codes, rows.len());
+                (!valid).set_indices().for_each(|row| codes[row] = null_code as u32);
+                with_null(input.values(), rows)?
+            }
+            None => input.values().take(&rows)?.decode_level()?,
+        };
         Ok(Some(Self { codes: codes.freeze(), values, is_sorted: order.is_some() }))
+    }
+
+    /// As [`Self::new`], looking only at the `valid` rows of an input that is mostly null.
+    fn of_few(input: &Input, valid: &Values<usize>) -> Result<Option<Self>> {
+        let present = Input::from_plain(input.values().take_shared(valid)?.decode_level()?, None);
+        let Some(Self { codes: found, values, is_sorted }) = Self::new(&present)? else { return Ok(None) };
+        let (null_code, mut codes) = (values.len(), BufferMut::filled(values.len() as u32, input.len()));
+        valid.iter().zip(found.iter()).for_each(|(&row, &code)| codes[row] = code);
+        let values = with_null(&values, (0..null_code).collect())?;
+        Ok(Some(Self { codes: codes.freeze(), values, is_sorted }))
     }
 
     /// The codes in the narrowest type that holds them.
     fn narrow_codes(&self) -> Result<Array> {
         Array::from(self.codes.clone()).cast_ints(PType::U32.narrowest(0, self.values.len() as i128 - 1))
     }
+}
+
+/// The values at `rows`, of which there is at least one, and then a null.
+fn with_null(values: &Array, mut rows: Vec<usize>) -> Result<Array> {
+    rows.extend(rows.last().copied());
+    let validity = BooleanBuffer::collect_bool(rows.len(), |code| code + 1 < rows.len());
+    values.take(&rows)?.decode_level()?.with_validity(Some(validity))
 }
 
 /// The positions of the values in ascending order, where sorting is worth its time.

@@ -23,6 +23,21 @@ impl Destination for AtomicFile {
 pub struct AtomicFile {
     file: fs::File,
     rename: Option<(TempPath, PathBuf)>,
+    /// The bytes written since the disk was last told to start on them.
+    unstarted: usize,
+}
+
+/// The disk is told to start on what has been written after this many bytes.
+const WRITEBACK_BYTES: usize = 256 << 10;
+
+/// Has the disk work while the caller goes on, so that the last sync finds little left to do.
+#[allow(unsafe_code)]
+fn start_writeback(_file: &fs::File) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: it takes no memory of ours, and the file is open. A failure shows again in the last sync.
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+    }
 }
 
 impl AtomicFile {
@@ -30,7 +45,7 @@ impl AtomicFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self { file: fs::File::options().write(true).open(path)?, rename: None });
+            return Ok(Self { file: fs::File::options().write(true).open(path)?, rename: None, unstarted: 0 });
         }
         let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
         let create = |path: &Path| {
@@ -53,7 +68,7 @@ impl AtomicFile {
             };
             file.set_permissions(old.permissions())?;
         }
-        Ok(Self { file, rename: Some((temporary, target)) })
+        Ok(Self { file, rename: Some((temporary, target)), unstarted: 0 })
     }
 
     /// Syncs the bytes to disk and puts the file in place.
@@ -66,7 +81,13 @@ impl AtomicFile {
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write(bytes)
+        let len = self.file.write(bytes)?;
+        self.unstarted += len;
+        if self.unstarted >= WRITEBACK_BYTES && self.rename.is_some() {
+            start_writeback(&self.file);
+            self.unstarted = 0;
+        }
+        Ok(len)
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -191,6 +191,10 @@ pub(crate) struct Store {
 }
 
 impl Store {
+    pub fn of_children(children: Vec<Self>) -> Self {
+        Self { children: Some(children), ..Self::default() }
+    }
+
     pub fn write(&mut self, pieces: Vec<Piece>, out: &mut SegmentWriter<impl Write>) -> Result<()> {
         for piece in pieces {
             let mut flat = |segment: Segment| {

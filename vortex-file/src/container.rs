@@ -255,10 +255,13 @@ impl<W: Write> SegmentWriter<W> {
         Ok(span)
     }
 
-    fn flush(&mut self) -> Result<()> {
-        self.out.write_all(&self.pending)?;
-        self.flushed = self.position();
-        self.pending.truncate(0);
+    /// Writes the pending bytes, but for the last `kept`.
+    fn flush_but(&mut self, kept: usize) -> Result<()> {
+        let len = self.pending.len() - kept;
+        self.out.write_all(&self.pending[..len])?;
+        self.flushed += len as u64;
+        self.pending.copy_within(len.., 0);
+        self.pending.truncate(kept);
         Ok(())
     }
 
@@ -278,7 +281,8 @@ impl<W: Write> SegmentWriter<W> {
             alignment_exponent: alignment.ilog2() as u8,
         });
         if self.pending.len() >= FLUSH_BYTES {
-            self.flush()?;
+            // A part of a page would go to the disk twice.
+            self.flush_but((self.position() % checksum::PAGE as u64) as usize)?;
         }
         Ok(self.spans.len() - 1)
     }
@@ -313,7 +317,7 @@ impl<W: Write> SegmentWriter<W> {
     pub fn finish(mut self, parts: &Parts<Vec<u8>>, layout_ids: &IdTable) -> Result<(W, u64)> {
         let crcs = std::mem::take(&mut self.crcs);
         let root = checksum::root(self.append(&crcs)?.position, &crcs);
-        self.flush()?;
+        self.flush_but(0)?;
         let root = self.append(&root)?;
         let mut metadata = vec![(checksum::KEY, root)];
         for (key, bytes) in &parts.metadata {
@@ -348,7 +352,7 @@ impl<W: Write> SegmentWriter<W> {
         )?;
         let seal = checksum::seal(&self.pending, root.len);
         self.pending[root.len - 4..root.len].copy_from_slice(&seal);
-        self.flush()?;
+        self.flush_but(0)?;
         self.out.flush()?;
         Ok((self.out, self.flushed))
     }

@@ -1,10 +1,12 @@
 //! The tree that says which segments hold which rows of which column.
 
+use std::sync::Arc;
+
 use vortex_array::wire::flat::{Builder, Built, Table, slot, table};
 use vortex_array::wire::{IdTable, MAX_ROWS, Varints};
 use vortex_array::{DType, Editions, Kind, Member, PType, Result, bail, ensure, err};
 
-use crate::zones::ZoneColumns;
+use crate::zones::{KnownShapes, ZoneColumns};
 
 /// A zone map of more zones than this is not used, since pruning holds a bit for each.
 const MAX_ZONES: usize = 1 << 24;
@@ -34,7 +36,7 @@ pub enum LayoutKind {
     /// The values, and codes into them.
     Dict,
     /// The data, and a table of statistics with a row for each zone.
-    Zoned(Box<ZoneColumns>),
+    Zoned(Arc<ZoneColumns>),
     /// The elements, the offsets, and the validity if the type is nullable.
     List,
 }
@@ -85,14 +87,14 @@ impl Layout {
     }
 
     /// Parses the layout of `dtype`; `ids` is the footer's table of layout IDs.
-    pub(crate) fn parse(node: Table, dtype: &DType, ids: &[String]) -> Result<Self> {
+    pub(crate) fn parse(node: Table, dtype: &DType, ids: &[String], shapes: &KnownShapes) -> Result<Self> {
         let id = ids
             .get(usize::from(node.number::<u16>(0)?))
             .ok_or_else(|| err!(Corrupt, "a layout's ID is not in the footer"))?;
         let (rows, metadata, tables) = (node.number::<u64>(1)?, node.bytes(2)?, node.items(3)?);
         ensure!(rows <= MAX_ROWS as u64, Corrupt, "a layout of {rows} rows");
         let (rows, child) =
-            (rows as usize, |index, dtype: &DType| Self::parse(tables.table(index)?, dtype, ids));
+            (rows as usize, |index, dtype: &DType| Self::parse(tables.table(index)?, dtype, ids, shapes));
         let sized = |index, dtype: &DType, wanted| {
             let child = child(index, dtype)?;
             ensure!(
@@ -146,12 +148,12 @@ impl Layout {
             }
             ("vortex.zoned" | "vortex.stats", _) => {
                 let data = sized(0, dtype, rows)?;
-                let Some(columns) = ZoneColumns::parse(id, metadata, dtype)? else { return Ok(data) };
-                let table = child(1, &columns.table_dtype())?;
+                let Some((columns, table)) = shapes.parse(id, metadata, dtype)? else { return Ok(data) };
+                let table = child(1, &table)?;
                 if rows.div_ceil(columns.zone_rows) > table.rows.min(MAX_ZONES) {
                     return Ok(data);
                 }
-                (LayoutKind::Zoned(columns.into()), vec![data, table])
+                (LayoutKind::Zoned(columns), vec![data, table])
             }
             ("vortex.list", Kind::List(element)) => {
                 let mut children = vec![

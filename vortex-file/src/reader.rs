@@ -15,7 +15,7 @@ use crate::{Layout, LayoutKind};
 /// A range of at least one row in this many is worth reading ahead for.
 pub(crate) const DENSE_RANGE: usize = 256;
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -1,8 +1,9 @@
-//! The streaming writer. The caller's thread gathers a wave of chunks while the pool compresses the wave before
-//! it and writes the one before that, so memory follows the size of a wave and not of the file.
+//! The streaming writer. The caller's thread gathers a wave of chunks while the pool compresses and writes the
+//! wave before it, so memory follows the size of a wave and not of the file.
 
+use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
@@ -13,9 +14,10 @@ use vortex_array::{Array, DType, Editions, Registry, Result, ensure, err, parall
 use vortex_btrblocks::Compressor;
 
 use crate::chunker::{CHUNK_BYTES, Chunker, Rows};
-use crate::column::{Encoder, Piece, Store};
+use crate::column::{Encoder, Store};
 use crate::container::{Parts, SegmentWriter};
 use crate::file::default_schema;
+use crate::reader::lock;
 use crate::metadata::{self, ENTRIES_KEY, Metadata, SCHEMA_KEY};
 
 /// A wave is started once its chunks hold this many plain bytes, or are this many.
@@ -60,9 +62,7 @@ struct Pipeline<W> {
     dtype: DType,
     encoders: Vec<Encoder>,
     rows: usize,
-    /// What the last wave compressed and the next will write.
-    unwritten: Vec<Piece>,
-    store: Store,
+    stores: Vec<Store>,
     out: SegmentWriter<W>,
 }
 
@@ -73,6 +73,7 @@ impl<W: Write + Send + 'static> Writer<W> {
         let dtype = dtype_of(&Field::new("", DataType::Struct(schema.fields().clone()), false), &editions)?;
         let compressor = Arc::new(Compressor::new(&registry, editions.clone(), options.compact));
         let encoders = dtype.children().map(|dtype| Encoder::new(dtype, &compressor, true)).collect();
+        let stores = dtype.children().map(|_| Store::default()).collect();
         let out = SegmentWriter::new(out, editions.clone());
         let (done, pipeline) = mpsc::channel();
         let idle = Pipeline {
@@ -81,8 +82,7 @@ impl<W: Write + Send + 'static> Writer<W> {
             dtype,
             encoders,
             rows: 0,
-            unwritten: Vec::new(),
-            store: Store::default(),
+            stores,
             out,
         };
         let _ = done.send(Ok(idle));
@@ -137,10 +137,9 @@ impl<W: Write + Send + 'static> Writer<W> {
         let (mut pipeline, wave) = (self.wait()?, std::mem::take(&mut self.wave));
         let is_large = wave.iter().map(|rows| rows.bytes).sum::<usize>() >= MIN_PARALLEL_BYTES;
         parallel::run(is_large, || pipeline.run(wave, true))?;
-        let Pipeline { editions, dtype, encoders, rows, unwritten, mut store, mut out, .. } = pipeline;
-        store.write(unwritten, &mut out)?;
+        let Pipeline { editions, dtype, encoders, rows, stores, out, .. } = pipeline;
 
-        let (layout, mut layout_ids) = (store.into_layout(&dtype, rows)?, IdTable::default());
+        let (layout, mut layout_ids) = (Store::of_children(stores).into_layout(&dtype, rows)?, IdTable::default());
         let statistics = flat::finish(|builder| {
             let stats = encoders
                 .iter()
@@ -177,12 +176,8 @@ impl<W> Drop for Writer<W> {
 }
 
 impl<W: Write + Send> Pipeline<W> {
-    /// Compresses a wave while it writes the one before.
+    /// Compresses a wave. Each column is written as soon as those before it are, so that the disk works meanwhile.
     fn run(&mut self, wave: Vec<Rows>, is_last: bool) -> Result<()> {
-        enum Task<'a, W> {
-            Write(Vec<Piece>, &'a mut Store, &'a mut SegmentWriter<W>),
-            Encode(usize, &'a mut Encoder),
-        }
         let (registry, is_first, fields) =
             (&self.registry, self.rows == 0, self.dtype.fields().unwrap_or_default());
         let encode = |index: usize, encoder: &mut Encoder| {
@@ -193,18 +188,27 @@ impl<W: Write + Send> Pipeline<W> {
                 .map(|rows| Array::chunked(dtype, rows.batches.iter().map(import).collect::<Result<_>>()?));
             encoder.encode(chunks.collect::<Result<_>>()?, is_first, is_last)
         };
-        let write = Task::Write(std::mem::take(&mut self.unwritten), &mut self.store, &mut self.out);
-        let tasks = self.encoders.iter_mut().enumerate().map(|(index, encoder)| Task::Encode(index, encoder));
-        let mut columns = parallel::map(tasks.chain([write]), |task| match task {
-            Task::Write(pieces, store, out) => store.write(pieces, out).map(|()| Vec::new()),
-            Task::Encode(index, encoder) => encode(index, encoder).map_err(|error| match error {
+        let (compressed, output) = (Mutex::new(HashMap::new()), Mutex::new((0, &mut self.stores, &mut self.out)));
+        let write_ready = || {
+            // Whoever is writing already will find this column too.
+            let Ok(mut output) = output.try_lock() else { return Ok(()) };
+            let (next, stores, out) = &mut *output;
+            while let Some(pieces) = { lock(&compressed).remove(next) } {
+                stores[*next].write(pieces, out)?;
+                *next += 1;
+            }
+            Ok(())
+        };
+        parallel::map(self.encoders.iter_mut().enumerate(), |(index, encoder)| {
+            let pieces = encode(index, encoder).map_err(|error| match error {
                 // Nothing here was read from a file: it is the caller's data that is wrong.
                 vortex_array::Error::Corrupt(why) => err!(Invalid, "column '{}': {why}", fields[index].name),
                 other => other.at(format_args!("column '{}'", fields[index].name)),
-            }),
+            })?;
+            lock(&compressed).insert(index, pieces);
+            write_ready()
         })?;
-        columns.pop();
-        self.unwritten = vec![Piece::Children(columns)];
+        write_ready()?;
         self.rows += wave.iter().map(|rows| rows.len).sum::<usize>();
         Ok(())
     }

@@ -1,5 +1,8 @@
 //! Zone maps: tables with the statistics of each run of rows, in the current form and in the legacy one.
 
+use std::cell::RefCell;
+use std::sync::Arc;
+
 use vortex_array::wire::{Varints, fields};
 use vortex_array::{
     Array, DType, Editions, Field, Kind, Member, PType, Physical, Result, Scalar, Stats, Wire,
@@ -31,6 +34,32 @@ pub struct ZoneColumns {
     pub zone_rows: usize,
     is_legacy: bool,
     pub(crate) columns: Vec<(Role, DType)>,
+}
+
+/// A shape, with the type of its table.
+type Shape = (Arc<ZoneColumns>, DType);
+
+/// The first shapes of a file by their metadata and their data's type. The columns of a wide table share a few.
+#[derive(Default)]
+pub(crate) struct KnownShapes(RefCell<Vec<(Vec<u8>, DType, Shape)>>);
+
+impl KnownShapes {
+    const MOST: usize = 16;
+
+    /// As [`ZoneColumns::parse`].
+    pub fn parse(&self, id: &str, metadata: &[u8], dtype: &DType) -> Result<Option<Shape>> {
+        let mut known = self.0.borrow_mut();
+        let found = known.iter().find(|known| known.1 == *dtype && known.0 == metadata && known.2.0.layout_id() == id);
+        if let Some((.., shape)) = found {
+            return Ok(Some(shape.clone()));
+        }
+        let Some(columns) = ZoneColumns::parse(id, metadata, dtype)? else { return Ok(None) };
+        let (table, columns) = (columns.table_dtype(), Arc::new(columns));
+        if known.len() < Self::MOST {
+            known.push((metadata.into(), dtype.clone(), (columns.clone(), table.clone())));
+        }
+        Ok(Some((columns, table)))
+    }
 }
 
 fn is_float(dtype: &DType) -> bool {
@@ -90,7 +119,7 @@ impl ZoneColumns {
     }
 
     /// The shape that a layout's metadata gives; `None` if the table cannot be used.
-    pub(crate) fn parse(id: &str, metadata: &[u8], dtype: &DType) -> Result<Option<Self>> {
+    fn parse(id: &str, metadata: &[u8], dtype: &DType) -> Result<Option<Self>> {
         use Role::*;
         let (is_legacy, mut columns) = (id == "vortex.stats", Vec::new());
         let of = |role| column(role, dtype, is_legacy);

@@ -8,6 +8,10 @@ mod objects;
 mod scan;
 mod work;
 
+/// Small reads spend a tenth of their time in the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule(name = "_native")]
 mod native {
     #[pymodule_export]

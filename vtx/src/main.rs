@@ -1,5 +1,8 @@
 //! The `vtx` command.
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     vtx::cli::run(std::env::args_os()).into()
 }

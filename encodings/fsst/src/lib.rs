@@ -44,8 +44,8 @@ impl Coder for Symbols {
     const LEAST_TEXT_BYTES: usize = 2 << 10;
     const CASCADES_CODES: bool = false;
 
-    fn train(text: &Strings) -> Self {
-        Self(Compressor::train(&vortex_tokens::sample(text, 2 * SAMPLE_BYTES, 0).iter().collect()))
+    fn train(text: &Strings) -> Result<Self> {
+        Ok(Self(Compressor::train(&vortex_tokens::sample(text, 2 * SAMPLE_BYTES, 0).iter().collect())))
     }
 
     fn table_bytes(&self) -> usize {

@@ -47,15 +47,16 @@ impl Coder for Matcher {
     const LEAST_TEXT_BYTES: usize = 32 << 10;
     const CASCADES_CODES: bool = true;
 
-    fn train(text: &Strings) -> Self {
-        train::train(text, Effort::FULL).0
+    fn train(text: &Strings) -> Result<Self> {
+        Ok(train::train(text, Effort::FULL)?.0)
     }
 
-    fn sketch(text: &Strings) -> Option<(Self, f64)> {
-        (train::usual_bits(text) > train::LEAST_BITS).then(|| {
-            let (matcher, wider_pays) = train::train(text, Effort::SKETCH);
-            (matcher, if wider_pays { WIDER_CODES_GAIN } else { NARROW_CODES_PENALTY })
-        })
+    fn sketch(text: &Strings) -> Result<Option<(Self, f64)>> {
+        if train::usual_bits(text) == train::LEAST_BITS {
+            return Ok(None);
+        }
+        let (matcher, wider_pays) = train::train(text, Effort::SKETCH)?;
+        Ok(Some((matcher, if wider_pays { WIDER_CODES_GAIN } else { NARROW_CODES_PENALTY })))
     }
 
     fn table_bytes(&self) -> usize {
@@ -67,16 +68,20 @@ impl Coder for Matcher {
         Ok(Coded { codes: tokenized.codes.into(), offsets: tokenized.offsets.into() })
     }
 
-    fn assemble(&self, dtype: &DType, mut children: Vec<Array>) -> Result<Array> {
-        let (mut bytes, mut offsets) = (Vec::new(), BufferMut::filled(0u32, 1));
+    fn token_offsets(&self) -> Result<Option<Array>> {
+        let mut offsets = BufferMut::filled(0u32, 1);
+        self.tokens().iter().for_each(|token| offsets.push(offsets[offsets.len() - 1] + token.len() as u32));
+        Array::from(offsets).narrowed().map(Some)
+    }
+
+    fn assemble(&self, dtype: &DType, children: Vec<Array>) -> Result<Array> {
+        let mut bytes = Vec::new();
         for token in self.tokens() {
             bytes.extend_from_slice(&token.padded());
             bytes.truncate(bytes.len() - MAX_TOKEN_LEN + token.len());
-            offsets.push(bytes.len() as u32);
         }
         // Readers may load the longest token's worth of bytes from the start of any.
         bytes.extend_from_slice(&[0; MAX_TOKEN_LEN]);
-        children.push(Array::from(offsets).narrowed()?);
         OnPair::try_new(dtype, bytes.into(), children)
     }
 }

@@ -34,6 +34,16 @@ impl Prefix {
     }
 }
 
+/// For each length, ones in that many bytes.
+static KEPT_BYTES: [[u8; MAX_LEN]; 32] = {
+    let (mut masks, mut len) = ([[0; MAX_LEN]; 32], 1);
+    while len <= MAX_LEN {
+        masks[len] = (u128::MAX >> (8 * (MAX_LEN - len))).to_le_bytes();
+        len += 1;
+    }
+    masks
+};
+
 /// The searches in progress, one a lane.
 #[derive(Zeroable)]
 #[repr(align(64))]
@@ -45,21 +55,20 @@ pub(crate) struct Searches {
     /// The longest token that the window starts with, once it is searched.
     pub(crate) code: [u16; LANES],
     pub(crate) token_len: [u32; LANES],
-    /// The longest prefix found so far, and the length that it was found at.
-    prefix: [u32; LANES],
-    len: [u32; LANES],
+    /// The longest prefix found so far, under the length that it was found at, so that a longer one is greater.
+    best: [u32; LANES],
+    /// What [`split`] gives.
     words: [[u32; LANES]; 4],
     states: [[u32; LANES]; 4],
     hash: [u32; LANES],
-    slot: [u32; LANES],
-    expected: [[u8; MAX_LEN]; LANES],
-    outcome: [u32; LANES],
+    place: [u32; LANES],
+    entry: [u32; LANES],
 }
 
 #[inline(always)]
 fn mix(state: u32, word: u32) -> u32 {
     let mixed = (state ^ word).wrapping_mul(0x9E37_79B1);
-    (mixed ^ mixed >> 15).wrapping_mul(0x85EB_CA6B)
+    mixed ^ mixed >> 15
 }
 
 /// The four words of a window, and the hash state before each.
@@ -74,8 +83,7 @@ fn split(seed: u32, window: [u8; MAX_LEN]) -> ([u32; 4], [u32; 4]) {
 /// The hash of `len` bytes, from the word that they end in and the state before it.
 #[inline(always)]
 fn hash(state: u32, word: u32, len: u32) -> u32 {
-    let mixed = mix(state.wrapping_add(len), word << ((8 * len).wrapping_neg() % 32));
-    mixed ^ mixed >> 16
+    mix(state.wrapping_add(len << 24 | len << 11), word & u32::MAX >> ((8 * len).wrapping_neg() % 32))
 }
 
 /// A table without collisions: each bucket of hashes has a pilot that sends them to slots of their own.
@@ -90,6 +98,19 @@ struct Table {
 #[inline(always)]
 fn slot_of(hash: u32, pilot: u32, shift: u32) -> usize {
     (hash.wrapping_add(pilot).wrapping_mul(pilot) >> shift) as usize
+}
+
+/// The entry of `table`, whose length is a power of two, at the low bits of each key.
+#[inline(always)]
+fn look_up(table: &[u32], keys: &[u32], found: &mut [u32]) {
+    // In this form the compiler sees that no key needs a bounds check.
+    let mask = (table.len() - 1) as u32;
+    let table = &table[..=mask as usize];
+    for (found, keys) in found.as_chunks_mut::<GROUP>().0.iter_mut().zip(keys.as_chunks::<GROUP>().0) {
+        for (found, &key) in found.iter_mut().zip(keys) {
+            *found = table[(key & mask) as usize];
+        }
+    }
 }
 
 impl Table {
@@ -181,7 +202,8 @@ impl Matcher {
     /// Indexes the single bytes and these longer tokens.
     pub(crate) fn new(longer: impl IntoIterator<Item = Token>) -> Self {
         let mut tokens: Vec<_> = (0..=u8::MAX).map(|byte| Token::new(&[byte])).chain(longer).collect();
-        tokens.sort_unstable();
+        tokens.sort_unstable_by_key(|token| token.head());
+        tokens.chunk_by_mut(|a, b| a.head() == b.head()).for_each(<[_]>::sort_unstable);
         tokens.dedup();
         assert!(tokens.len() <= MAX_TOKENS);
         let prefixes = prefixes_of(&tokens);
@@ -197,73 +219,71 @@ impl Matcher {
     /// Finds the longest token for each of the first `lanes` lanes.
     #[inline(always)]
     pub(crate) fn search(&self, searches: &mut Searches, lanes: usize) {
-        self.probe(searches, lanes);
-        self.settle(searches, lanes);
-    }
-
-    #[inline(always)]
-    fn probe(&self, searches: &mut Searches, lanes: usize) {
-        let Searches { window, left, prefix, len, words, states, hash: hashes, slot, .. } = searches;
-        let (pilots, slots, shift) = (&self.table.pilots[..], &self.table.slots[..], self.table.shift);
-        let lanes = lanes.div_ceil(GROUP).min(LANES / GROUP) * GROUP;
+        let Searches { window, best, words, states, .. } = searches;
         for lane in 0..LANES {
             let parts = split(self.table.seed, window[lane]);
             for word in 0..4 {
                 (words[word][lane], states[word][lane]) = (parts.0[word], parts.1[word]);
             }
-            (prefix[lane], len[lane]) = (parts.0[0] & 0xFF, 1);
+            best[lane] = 1 << PREFIX_BITS | parts.0[0] & 0xFF;
         }
-        for step in [8, 4, 2, 1] {
-            for lane in 0..lanes {
-                let len = len[lane] + step;
-                let last = |of: &[[u32; LANES]; 4]| {
-                    let (high, low) = (
-                        select(len > 12, of[3][lane], of[2][lane]),
-                        select(len > 4, of[1][lane], of[0][lane]),
-                    );
-                    select(len > 8, high, low)
-                };
-                hashes[lane] = hash(last(states), last(words), len);
-            }
-            for (slot, hashes) in
-                slot[..lanes].as_chunks_mut::<GROUP>().0.iter_mut().zip(hashes.as_chunks::<GROUP>().0)
-            {
-                for (slot, &hash) in slot.iter_mut().zip(hashes) {
-                    *slot = slots[slot_of(hash, pilots[hash as usize & (pilots.len() - 1)], shift)];
-                }
-            }
-            for lane in 0..lanes {
-                let found =
-                    ((slot[lane] ^ hashes[lane]) >> PREFIX_BITS == 0) & (len[lane] + step <= left[lane]);
-                prefix[lane] = select(found, slot[lane] % (1 << PREFIX_BITS), prefix[lane]);
-                len[lane] += select(found, step, 0);
-            }
+        let groups = lanes.div_ceil(GROUP).min(LANES / GROUP) * GROUP;
+        self.probe::<8>(searches, groups);
+        self.probe::<4>(searches, groups);
+        self.probe::<2>(searches, groups);
+        self.probe::<1>(searches, groups);
+        self.settle(searches, lanes);
+    }
+
+    /// Tries a prefix `STEP` bytes longer than the best.
+    #[inline(always)]
+    fn probe<const STEP: u32>(&self, searches: &mut Searches, lanes: usize) {
+        let Searches { left, best, words, states, hash: hashes, place, entry, .. } = searches;
+        // The steps before this one have added multiples of twice its length to 1.
+        let last_byte_of = |best: u32| (best >> PREFIX_BITS).wrapping_sub(1) & (16 - 2 * STEP) | STEP;
+        for lane in 0..lanes {
+            let last_byte = last_byte_of(best[lane]);
+            let last = |of: &[[u32; LANES]; 4]| {
+                let pair = |first: usize| select(last_byte & 4 == 0, of[first][lane], of[first + 1][lane]);
+                select(last_byte & 8 == 0, pair(0), pair(2))
+            };
+            hashes[lane] = hash(last(states), last(words), last_byte + 1);
+        }
+        look_up(&self.table.pilots, &hashes[..lanes], &mut entry[..lanes]);
+        for lane in 0..lanes {
+            place[lane] = slot_of(hashes[lane], entry[lane], self.table.shift) as u32;
+        }
+        look_up(&self.table.slots, &place[..lanes], &mut entry[..lanes]);
+        for lane in 0..lanes {
+            let (len, prefix) = (last_byte_of(best[lane]) + 1, entry[lane] % (1 << PREFIX_BITS));
+            let found = ((entry[lane] ^ hashes[lane]) >> PREFIX_BITS == 0) & (len <= left[lane]);
+            // A maximum, since a choice becomes a masked store, which is slow on AMD's processors.
+            best[lane] = best[lane].max((len << PREFIX_BITS | prefix) & u32::from(found).wrapping_neg());
         }
     }
 
     /// Fills in the token that each search found, after checking its prefix against the text.
     #[inline(always)]
     fn settle(&self, searches: &mut Searches, lanes: usize) {
-        let Searches { window, left, code, token_len, prefix, len, words, expected, outcome, .. } = searches;
+        let Searches { window, left, code, token_len, best, entry: outcome, .. } = searches;
+        let prefix_of = |best: u32| &self.prefixes[best as usize % (1 << PREFIX_BITS)];
+        let (mut wrong_bytes, mut wrong_len) = ([0; MAX_LEN], 0);
         for lane in 0..lanes.min(LANES) {
-            let prefix = &self.prefixes[prefix[lane] as usize];
-            (expected[lane], outcome[lane]) = (prefix.bytes, prefix.outcome);
+            let (prefix, mask) = (prefix_of(best[lane]), &KEPT_BYTES[(best[lane] >> PREFIX_BITS) as usize % 32]);
+            wrong_bytes = std::array::from_fn(|at| wrong_bytes[at] | window[lane][at] & mask[at] ^ prefix.bytes[at]);
+            outcome[lane] = prefix.outcome;
         }
-        let mut impostors = [0; LANES];
         for lane in 0..LANES {
-            let expected = bytemuck::cast::<_, [u32; 4]>(expected[lane]);
-            let mut difference = len[lane] ^ outcome[lane] >> 24;
-            for word in 0..4 {
-                let bits = (8 * len[lane]).saturating_sub(32 * word as u32);
-                difference |= words[word][lane] & !u32::MAX.unbounded_shl(bits) ^ expected[word];
-            }
-            impostors[lane] = select((lane as u32) < lanes as u32, difference, 0);
+            wrong_len |= select((lane as u32) < lanes as u32, best[lane] >> PREFIX_BITS ^ outcome[lane] >> 24, 0);
             (code[lane], token_len[lane]) = (outcome[lane] as u16, outcome[lane] >> 16 & 0xFF);
         }
-        if impostors.iter().fold(0, |any, impostor| any | impostor) != 0 {
-            for lane in (0..LANES).filter(|&lane| impostors[lane] != 0) {
-                code[lane] = self.search_sorted(&window[lane][..MAX_LEN.min(left[lane] as usize)]);
-                token_len[lane] = self.tokens[usize::from(code[lane])].len() as u32;
+        if wrong_len != 0 || wrong_bytes != [0; MAX_LEN] {
+            for lane in 0..lanes {
+                let (prefix, len) = (prefix_of(best[lane]), (best[lane] >> PREFIX_BITS) as usize);
+                if prefix.outcome as usize >> 24 != len || prefix.bytes[..len] != window[lane][..len] {
+                    code[lane] = self.search_sorted(&window[lane][..MAX_LEN.min(left[lane] as usize)]);
+                    token_len[lane] = self.tokens[usize::from(code[lane])].len() as u32;
+                }
             }
         }
     }

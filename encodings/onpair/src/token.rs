@@ -27,6 +27,11 @@ impl Token {
         u128::from(self.key[0]) << 64 | u128::from(self.key[1])
     }
 
+    /// The first eight bytes, which nearly always decide the order.
+    pub(crate) fn head(self) -> u64 {
+        self.key[0]
+    }
+
     pub(crate) fn len(self) -> usize {
         self.len.into()
     }

@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use vortex_array::{BufferMut, Strings, vectorized};
+use vortex_array::{BufferMut, Strings, Values, vectorized};
 
 use crate::matcher::{LANES, Matcher, Searches};
 use crate::token::{MAX_LEN, Token};
 
 /// The codes of all rows, and where each row starts among them.
 pub(crate) struct Tokenized {
-    pub(crate) codes: BufferMut<u16>,
-    pub(crate) offsets: BufferMut<u32>,
+    pub(crate) codes: Values<u16>,
+    pub(crate) offsets: Values<u32>,
 }
 
 /// The codes of this many steps are noted side by side before each lane collects its own.
@@ -157,7 +157,7 @@ pub(crate) fn tokenize(matcher: &Matcher, text: &Strings) -> Tokenized {
         codes.extend_from_slice(&cursors[owner].codes[first_step as usize..ends[ends.len() - 1] as usize]);
         ends.iter_mut().for_each(|end| *end += shift);
     }
-    Tokenized { codes, offsets }
+    Tokenized { codes: codes.freeze(), offsets: offsets.freeze() }
 }
 
 #[cfg(test)]

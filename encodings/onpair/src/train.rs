@@ -1,13 +1,13 @@
 //! Learns a dictionary. Each round tokenizes a fresh sample, then keeps the tokens, and the pairs of
 //! neighbouring tokens, that save the most bytes. Codes get a bit wider whenever that pays.
 
-use vortex_array::Strings;
+use vortex_array::{Result, Strings};
 use vortex_array::simd::largest;
-use vortex_tokens::sample;
+use vortex_tokens::{Coded, code_in_parallel, sample};
 
 use crate::matcher::Matcher;
 use crate::token::Token;
-use crate::tokenize::{Tokenized, tokenize};
+use crate::tokenize::Tokenized;
 
 pub(crate) const LEAST_BITS: u32 = 9;
 /// Larger dictionaries fall out of the second-level cache.
@@ -23,19 +23,22 @@ const OVERSTATEMENT: f32 = 1.3;
 /// Past the usual width, one more bit must promise this many times its cost.
 const LARGE_SAVING: f32 = 1.65;
 
+/// The share of a full sample that most rounds take.
+const SMALL_SAMPLE: f32 = 0.55;
+
 /// How hard to train.
 #[derive(Clone, Copy)]
 pub(crate) struct Effort {
     most_bits: u32,
     least_rounds: usize,
-    /// A sample has about this many codes for each token of the dictionary.
+    /// A full sample has about this many codes for each token of the dictionary.
     codes_per_token: f32,
 }
 
 impl Effort {
     pub(crate) const FULL: Self = Self { most_bits: MOST_BITS, least_rounds: 5, codes_per_token: 20.0 };
     /// Enough to tell whether the text suits, in about half a millisecond.
-    pub(crate) const SKETCH: Self = Self { most_bits: LEAST_BITS, least_rounds: 4, codes_per_token: 10.0 };
+    pub(crate) const SKETCH: Self = Self { most_bits: LEAST_BITS, least_rounds: 4, codes_per_token: 14.0 };
 }
 
 /// A token with the bytes that it is expected to save over the whole text.
@@ -113,7 +116,7 @@ pub(crate) fn usual_bits(text: &Strings) -> u32 {
 }
 
 /// Learns the tokens that make `text` smallest, dictionary included, and whether wider codes would have paid.
-pub(crate) fn train(text: &Strings, effort: Effort) -> (Matcher, bool) {
+pub(crate) fn train(text: &Strings, effort: Effort) -> Result<(Matcher, bool)> {
     let usual_bits = usual_bits(text);
     let text_bytes = text.span().len();
 
@@ -131,11 +134,14 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> (Matcher, bool) {
     let (mut matcher, mut wider_pays) = (Matcher::new([]), false);
     let (mut bits, mut bytes_per_code, mut round, mut settled) = (LEAST_BITS, 1.0, 0, 0);
     loop {
-        // Training ends once a round has kept the width; an unusually large dictionary gets one more.
-        let is_last = settled > usize::from(bits > usual_bits) && round >= effort.least_rounds;
-        let wanted = matcher.tokens().len().min(1 << bits) as f32 * effort.codes_per_token * bytes_per_code;
+        // A small sample is enough to show that wider codes pay, but it takes a full one to show that they do not.
+        // Training ends once that has kept the width too.
+        let is_last = settled > 1 && round >= effort.least_rounds;
+        let share = if settled == 1 { 1.0 } else { SMALL_SAMPLE };
+        let wanted = matcher.tokens().len().min(1 << bits) as f32 * effort.codes_per_token * share * bytes_per_code;
         let sample = sample(text, (wanted as usize).min((text_bytes / 3).max(16 << 10)), round as u64);
-        let tokenized = tokenize(&matcher, &sample);
+        let Coded { codes, offsets } = code_in_parallel(&matcher, &sample)?;
+        let tokenized = Tokenized { codes: codes.values()?, offsets: offsets.values()? };
         let sample_bytes = sample.span().len().max(1) as f32;
         bytes_per_code = sample_bytes / tokenized.codes.len().max(1) as f32;
         let code_bytes = text_bytes as f32 / sample_bytes * bits as f32 / 8.0;
@@ -148,14 +154,14 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> (Matcher, bool) {
             if round >= WARM_UP_ROUNDS {
                 let margin = if bits < usual_bits { OVERSTATEMENT } else { LARGE_SAVING };
                 wider_pays = saved_by_bit(&mut candidates, bits + 1) > margin * cost_of_bit;
-                if wider_pays && bits < effort.most_bits { bits += 1 } else { settled += 1 }
+                if wider_pays && bits < effort.most_bits { (bits, settled) = (bits + 1, 0) } else { settled += 1 }
             }
             // Some of these will turn out to be of no use next to the others.
-            room(bits) * 7 / 5
+            room(bits) * 5 / 4
         };
         matcher = Matcher::new(split_best(&mut candidates, keep).0.iter().map(|candidate| candidate.1));
         if is_last {
-            return (matcher, wider_pays);
+            return Ok((matcher, wider_pays));
         }
         round += 1;
     }

@@ -93,8 +93,10 @@ impl ChunkOffsets {
                 "a patched row is out of order or out of bounds"
             );
             least = greatest + 1;
-            for (before, row) in (start + block.start..).zip(rows) {
-                out[(row - lowest) as usize / CHUNK + 1] = before as u32 + 1;
+            let chunk_of = |row: u64| (row - lowest) as usize / CHUNK;
+            for chunk in chunk_of(rows[0])..=chunk_of(greatest) {
+                let next_chunk = lowest + ((chunk + 1) * CHUNK) as u64;
+                out[chunk + 1] = (start + block.start + rows.partition_point(|&row| row < next_chunk)) as u32;
             }
         }
         (1..out.len()).for_each(|chunk| out[chunk] = out[chunk].max(out[chunk - 1]));

@@ -15,7 +15,7 @@ pub use decode::decode;
 pub use efficiency::{TABLE_BYTES_PER_TOKEN, rebuild, work};
 pub use predicate::test;
 pub use sample::sample;
-pub use scheme::{Coded, Coder, TokenScheme, encode};
+pub use scheme::{Coded, Coder, TokenScheme, code_in_parallel, encode};
 pub use table::{MAX_TOKEN_LEN, Table};
 use vortex_array::{Array, Result};
 

@@ -6,15 +6,15 @@ use std::ops::{Bound, RangeBounds};
 
 use vortex_array::simd::append_bits;
 use vortex_array::{
-    Array, BooleanBuffer, BufferMut, Predicate, Result, Rows, bit_builder, uniform_bits, vectorized,
+    Array, BooleanBuffer, BufferMut, Predicate, Result, Rows, bit_builder, set_rows, vectorized,
 };
 
 use crate::{CODE_OFFSETS, CODES, Codebook, LENGTHS, MAX_TOKEN_LEN, Table};
 
 /// Decoding this many rows in a range costs about as much as decoding one on its own.
 const SCATTER_COST: usize = 4;
-/// Looking at first tokens pays when it may spare decoding more than one row in this many.
-const FIRST_TOKEN_COST: usize = 16;
+/// Up to this many rows are decoded without a look at their first tokens.
+const FEW_ROWS: usize = 256;
 
 const FAILS: u8 = 0;
 const PASSES: u8 = 1;
@@ -80,6 +80,19 @@ fn by_first_token(
     Ok(Some((passed.build(), undecided.build())))
 }
 
+/// Those of `rows`, none of them empty, whose first token does not rule out that they equal `wanted`.
+fn starting_as(this: &Array, table: &Table, wanted: &[u8], rows: &[usize]) -> Result<BooleanBuffer> {
+    let (codes, mut kept) = (this.child(CODES), bit_builder(rows.len())?);
+    let (starts, last_code) = (this.child(CODE_OFFSETS).ints::<u64>(Rows::Indices(rows))?, codes.len() as u64 - 1);
+    let firsts: BufferMut<usize> = starts.iter().map(|&start| start.min(last_code) as usize).collect();
+    let wanted = u128::from_le_bytes(std::array::from_fn(|at| wanted.get(at).copied().unwrap_or(0)));
+    append_bits(&codes.ints::<u16>(Rows::Indices(&firsts))?, &mut kept, |code| {
+        let token = table.tokens.get(usize::from(code)).zip(table.lengths.get(usize::from(code)));
+        token.is_none_or(|(&token, &len)| (u128::from_le_bytes(token) ^ wanted).trailing_zeros() >= 8 * u32::from(len))
+    });
+    Ok(kept.build())
+}
+
 /// Which of `rows` of `this` pass; `None` if decoding them all is as fast.
 pub fn test(
     book: &dyn Codebook,
@@ -90,34 +103,35 @@ pub fn test(
     let Predicate::Bytes(low, high) = predicate else { return Ok(None) };
     let range = (low.as_ref().map(Vec::as_slice), high.as_ref().map(Vec::as_slice));
     let mut passed = bit_builder(rows.len())?;
-    let mut undecided = match predicate.equal_bytes().map(|bytes| bytes.len() as i128) {
-        Some(len) => this.child(LENGTHS).test(&Predicate::Int(len, len), rows)?,
-        None => uniform_bits(true, rows.len()),
-    };
-    let open = undecided.count_set_bits();
-    if open * FIRST_TOKEN_COST > rows.len()
-        && open > FIRST_TOKEN_COST
-        && !this.child(CODES).is_empty()
+    let has_codes = !this.child(CODES).is_empty();
+    let rows_at = |positions: &[usize]| positions.iter().map(|&position| rows.get(position)).collect::<BufferMut<_>>();
+    let undecided = if let Some(wanted) = predicate.equal_bytes() {
+        passed.append_n(rows.len(), false);
+        let len = wanted.len() as i128;
+        let open = set_rows(&this.child(LENGTHS).test(&Predicate::Int(len, len), rows)?);
+        if open.len() > FEW_ROWS && len > 0 && has_codes {
+            starting_as(this, book.table(this)?, wanted, &rows_at(&open))?.set_indices().map(|at| open[at]).collect()
+        } else {
+            open
+        }
+    } else if has_codes
+        && rows.len() > FEW_ROWS
         && let table = book.table(this)?
-        && open >= table.lengths.len()
+        && rows.len() >= table.lengths.len()
         && let Some((passes, unknown)) = by_first_token(this, table, range, rows)?
     {
         passed.append_buffer(&passes);
-        undecided = &undecided & &unknown;
+        set_rows(&unknown)
     } else {
-        passed.append_n(rows.len(), false);
-    }
-    if undecided.count_set_bits() * SCATTER_COST > rows.len() {
+        return Ok(None);
+    };
+    if undecided.len() * SCATTER_COST > rows.len() {
         return Ok(None);
     }
-    let indices: BufferMut<usize> = undecided.set_indices().map(|position| rows.get(position)).collect();
-    let mut settled = bit_builder(indices.len())?;
-    this.test_bytes(Rows::Indices(&indices), &mut settled, |value| {
+    let mut settled = bit_builder(undecided.len())?;
+    this.test_bytes(Rows::Indices(&rows_at(&undecided)), &mut settled, |value| {
         RangeBounds::<[u8]>::contains(&range, value)
     })?;
-    undecided
-        .set_indices()
-        .zip(&settled.build())
-        .for_each(|(position, passes)| passed.set_bit(position, passes));
+    settled.build().set_indices().for_each(|at| passed.set_bit(undecided[at], true));
     Ok(Some(passed.build()))
 }

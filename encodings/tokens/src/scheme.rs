@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::stats::min_max;
-use vortex_array::{Array, BufferMut, DType, Kind, Result, Rows, Strings, ensure, parallel};
+use vortex_array::{Array, BufferMut, DType, Kind, Result, Rows, Strings, ensure, parallel, vectorized};
 
 use crate::{CODE_OFFSETS, CODES, LENGTHS, MAX_TOKEN_LEN, sample};
 
@@ -19,11 +19,13 @@ const MOST_BITS_PER_BYTE: f64 = 7.6;
 const MOST_PIECES: usize = 16;
 /// About what the nodes of one piece take in a file.
 const PIECE_BYTES: usize = 160;
-/// The cascade's slot for the pieces.
+/// The cascade's slots for the pieces, and for the offsets of the tokens.
 const OFFSET_PIECES: usize = 3;
+const TOKEN_OFFSETS: usize = 4;
 
-/// About how much text one thread codes at a time.
-const TASK_BYTES: usize = 1 << 20;
+/// The least text that one thread codes at a time, and the most tasks that a text is cut into for each thread.
+const TASK_BYTES: usize = 24 << 10;
+const TASKS_PER_THREAD: usize = 4;
 
 /// Rows as codes.
 pub struct Coded {
@@ -45,12 +47,12 @@ pub trait Coder: Sized + Send + Sync + 'static {
     const CASCADES_CODES: bool;
 
     /// Learns a table from `text`.
-    fn train(text: &Strings) -> Self;
+    fn train(text: &Strings) -> Result<Self>;
 
     /// For an estimate: a table that is much cheaper to learn than [`Self::train`]'s, and what share of its
     /// codes' size the real one is expected to need.
-    fn sketch(_text: &Strings) -> Option<(Self, f64)> {
-        None
+    fn sketch(_text: &Strings) -> Result<Option<(Self, f64)>> {
+        Ok(None)
     }
 
     /// The bytes that the table takes in a file.
@@ -59,26 +61,33 @@ pub trait Coder: Sized + Send + Sync + 'static {
     /// Codes each row on its own.
     fn code(&self, text: &Strings) -> Result<Coded>;
 
-    /// The node, given its first three children.
+    /// Where each token starts among the table's bytes, if the node has that as a fourth child.
+    fn token_offsets(&self) -> Result<Option<Array>> {
+        Ok(None)
+    }
+
+    /// The node, given its children.
     fn assemble(&self, dtype: &DType, children: Vec<Array>) -> Result<Array>;
 }
 
 /// Rows are coded on their own, so one long column of text can use every thread.
-fn code_in_parallel(coder: &impl Coder, text: &Strings) -> Result<Coded> {
-    let tasks = text.span().len() / TASK_BYTES;
-    if tasks < 2 {
+pub fn code_in_parallel(coder: &impl Coder, text: &Strings) -> Result<Coded> {
+    let tasks = (text.span().len() / TASK_BYTES).min(TASKS_PER_THREAD * parallel::threads());
+    if tasks < 2 || parallel::threads() < 2 {
         return coder.code(text);
     }
     let (task_rows, len) = (text.len().div_ceil(tasks), text.len());
     let pieces = parallel::map((0..len).step_by(task_rows), |start| {
         coder.code(&text.slice(start..len.min(start + task_rows)).trimmed())
     })?;
-    let (mut offsets, mut base) = (BufferMut::<u64>::with_capacity(len + 1), 0);
-    offsets.push(0);
+    let (mut offsets, mut base) = (BufferMut::<u32>::filled(0, 1), 0);
+    offsets.reserve(len);
     for piece in &pieces {
-        let ends = piece.offsets.ints::<u64>(Rows::Range(1, piece.offsets.len()))?;
-        offsets.extend(ends.iter().map(|end| base + end));
-        base += piece.codes.len() as u64;
+        let ends = offsets.grow(piece.offsets.len() - 1);
+        piece.offsets.decode_as(Rows::Range(1, piece.offsets.len()), ends)?;
+        // Text is under 2 GiB and a byte takes at most two codes, so the offsets fit.
+        vectorized!(ends.iter_mut().for_each(|end| *end += base));
+        base += piece.codes.len() as u32;
     }
     let dtype = pieces[0].codes.dtype().clone();
     let codes = Array::chunked(&dtype, pieces.into_iter().map(|piece| piece.codes).collect())?;
@@ -87,7 +96,8 @@ fn code_in_parallel(coder: &impl Coder, text: &Strings) -> Result<Coded> {
 
 fn children(coder: &impl Coder, text: &Strings) -> Result<Vec<Array>> {
     let Coded { codes, offsets } = code_in_parallel(coder, text)?;
-    Ok(vec![codes, offsets.narrowed()?, Array::from(text.lengths()).narrowed()?])
+    let rows = [codes, offsets.narrowed()?, Array::from(text.lengths()).narrowed()?];
+    Ok(rows.into_iter().chain(coder.token_offsets()?).collect())
 }
 
 fn is_strings(dtype: &DType) -> bool {
@@ -99,7 +109,7 @@ pub fn encode<C: Coder>(array: &Array) -> Result<Array> {
     ensure!(is_strings(array.dtype()), Invalid, "{} cannot hold {}", C::NAME, array.dtype());
     let input = Input::new(array)?;
     let text = input.values().strings()?;
-    let coder = C::train(&text);
+    let coder = C::train(&text)?;
     coder.assemble(array.dtype(), children(&coder, &text)?)?.with_validity(input.validity().cloned())
 }
 
@@ -174,7 +184,7 @@ impl<C: Coder> TokenScheme<C> {
 
     /// A new table for the column.
     fn train(text: &Strings, cascade: &mut dyn Cascade) -> Result<Trained<C>> {
-        let coder = C::train(text);
+        let coder = C::train(text)?;
         let fit = Fit::measure(&coder, text)?;
         let trained = Arc::new((coder, fit));
         *cascade.memory() = Some(trained.clone());
@@ -224,7 +234,7 @@ impl<C: Coder> Scheme for TokenScheme<C> {
         let (trained, fit) = match Self::kept(&text, cascade)? {
             Some(kept) => kept,
             None if !cascade.is_compact()
-                && let Some((sketch, gain)) = C::sketch(&text) =>
+                && let Some((sketch, gain)) = C::sketch(&text)? =>
             {
                 let fit = Fit::measure(&sketch, &text)?;
                 let fit = Fit { codes_per_byte: gain * fit.codes_per_byte, ..fit };
@@ -241,7 +251,7 @@ impl<C: Coder> Scheme for TokenScheme<C> {
             return Ok(Estimate::Bytes(bytes + fit.packed_bytes(&text)));
         }
         // Entropy coders follow no formula.
-        for (slot, child) in children(&trained.0, &text)?.iter().enumerate() {
+        for (slot, child) in children(&trained.0, &text)?[..=LENGTHS].iter().enumerate() {
             bytes += if slot > 0 || C::CASCADES_CODES {
                 cascade.estimate(child, &["dictionary"])?
             } else {
@@ -263,6 +273,10 @@ impl<C: Coder> Scheme for TokenScheme<C> {
         }
         children[CODE_OFFSETS] = compress_offsets(&children[CODE_OFFSETS], cascade)?;
         children[LENGTHS] = cascade.compress(LENGTHS, &children[LENGTHS], &[])?;
+        // Two bytes for each token are about as few as there can be.
+        if let Some(offsets) = children.get_mut(LENGTHS + 1).filter(|offsets| offsets.dtype().width() > 2) {
+            *offsets = cascade.compress(TOKEN_OFFSETS, offsets, &["dictionary"])?;
+        }
         trained.0.assemble(input.dtype(), children).map(Some)
     }
 }

@@ -12,9 +12,15 @@ use crate::chunker::CHUNK_ROWS;
 
 /// About how many bytes of results one wave may hold.
 const WAVE_BYTES: usize = 96 << 20;
-/// Up to this many values, or segments opened for point reads, are read on the caller's thread.
-const MAX_SERIAL_VALUES: usize = 32 << 10;
-const VALUES_PER_POINT_READ: usize = 1 << 10;
+/// The most parts in a wave, for each thread.
+const PARTS_PER_THREAD: usize = 16;
+/// A wave that should take less than this many nanoseconds is read on the caller's thread.
+const MAX_SERIAL_NANOS: usize = 150_000;
+/// About what it takes to open a segment, and to find one value in it.
+const SEGMENT_NANOS: usize = 5_000;
+const POINT_NANOS: usize = 1_500;
+/// A part is not split for idle threads into pieces of fewer stored bytes than this.
+const LEAST_SPLIT_BYTES: u64 = 384 << 10;
 
 /// The bytes that every row of the type decodes to, however few it is stored in.
 fn fixed_bytes(dtype: &DType) -> usize {
@@ -53,7 +59,7 @@ impl Batches {
             rest.end = rest.end.min(rest.start.saturating_add(remaining));
         }
         let uses_threads = scan.uses_threads || plan.file.is_remote();
-        let most_parts = if uses_threads { 16 * parallel::pool()?.current_num_threads() } else { 1 };
+        let most_parts = if uses_threads { PARTS_PER_THREAD * parallel::pool()?.current_num_threads() } else { 1 };
         let is_cut_short = !plan.conditions.is_empty() && scan.limit != u64::MAX;
         let row_bytes =
             plan.columns.iter().map(|column| fixed_bytes(&column.dtype)).fold(1, usize::saturating_add);
@@ -140,22 +146,34 @@ impl Batches {
             let window = self.rest.start..self.rest.end.min(self.rest.start + self.part_rows);
             self.rest.start = window.end;
             let rows: BufferMut<usize> = indices[window].iter().map(|&row| row as usize).collect();
-            let work = width * (rows.len() + VALUES_PER_POINT_READ * rows.len().min(plan.cuts.len() + 1));
-            return Ok(vec![self.run(work, || plan.read_indices(Rows::Indices(&rows)))?]);
+            let (segments, points) = (width * rows.len().min(plan.cuts.len() + 1), width * rows.len());
+            // No more than the whole file is read, at about four bytes a nanosecond.
+            let nanos = segments * SEGMENT_NANOS + (points * POINT_NANOS).min(plan.file.size() as usize / 4 + points);
+            return Ok(vec![self.run(nanos, || plan.read_indices(Rows::Indices(&rows)))?]);
         }
-        let parts: Vec<_> = std::iter::from_fn(|| plan.next_part(&mut self.rest, self.part_rows))
+        let mut parts: Vec<_> = std::iter::from_fn(|| plan.next_part(&mut self.rest, self.part_rows))
             .take(self.wave_parts)
             .collect();
-        let work = width * parts.iter().map(ExactSizeIterator::len).sum::<usize>();
-        self.run(work, || plan.read_ranges(parts, self.remaining))
+        let rows = parts.iter().map(ExactSizeIterator::len).sum::<usize>();
+        let mut nanos = width * (rows + parts.len() * SEGMENT_NANOS);
+        let tasks = self.most_parts / PARTS_PER_THREAD;
+        if parts.len() < tasks && self.remaining >= rows && plan.file.size() > 2 * LEAST_SPLIT_BYTES {
+            // Threads share a part by its columns, which does not help where one column is most of it.
+            let bytes = (plan.dominant_row_bytes() * rows as f64) as u64;
+            let piece_rows = rows.div_ceil(tasks.min((bytes / LEAST_SPLIT_BYTES) as usize).max(1)).max(1);
+            let pieces = |part: Range<usize>| part.clone().step_by(piece_rows).map(move |at| at..part.end.min(at + piece_rows));
+            parts = parts.into_iter().flat_map(pieces).collect();
+            nanos += bytes as usize / 4;
+        }
+        self.run(nanos, || plan.read_ranges(parts, self.remaining))
     }
 
-    /// Runs a job that decodes about this many values on the threads that suit it.
-    fn run<R: Send>(&self, values: usize, job: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    /// Runs a job that should take about this many nanoseconds on the threads that suit it.
+    fn run<R: Send>(&self, nanos: usize, job: impl FnOnce() -> Result<R> + Send) -> Result<R> {
         if self.plan.file.is_remote() {
             return parallel::waiting_pool()?.install(job);
         }
-        parallel::run(self.uses_threads && values > MAX_SERIAL_VALUES, job)
+        parallel::run(self.uses_threads && nanos > MAX_SERIAL_NANOS, job)
     }
 }
 

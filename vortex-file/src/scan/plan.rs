@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
-use vortex_array::expr::Bound;
+use vortex_array::expr::{Bound, Node};
 use vortex_array::{Array, Error, Result, Rows, Values, parallel, set_rows};
 
 use super::hint;
@@ -13,6 +13,9 @@ use crate::prefetch::Needs;
 use crate::prune::{Ranges, ruled_out_by_any};
 use crate::reader::{Dictionaries, Reader};
 use crate::{File, Layout, LayoutKind, Prefetched};
+
+/// More columns than this keep the threads busy by themselves.
+const MOST_WEIGHED_COLUMNS: usize = 16;
 
 /// The rows at which every segment that holds the field at `path` starts afresh.
 pub(crate) fn chunk_starts(layout: &Layout, path: &[usize]) -> Vec<usize> {
@@ -96,6 +99,18 @@ impl Plan {
             let rows: Vec<_> = parts.iter().map(|part| part.rows(limit)).collect();
             needs.add_rows(&self.columns, &rows, &self.dictionaries)
         })
+    }
+
+    /// The stored bytes a row of the column that is most of what is returned; zero if none is.
+    pub fn dominant_row_bytes(&self) -> f64 {
+        let stored = |column: &Bound| match (&column.node, self.file.layout().fields()) {
+            (Node::Column(path), Some(fields)) => self.file.stored_bytes(&fields[path[0]]),
+            _ => 0,
+        };
+        let sizes = self.columns.iter().take(MOST_WEIGHED_COLUMNS).map(stored);
+        let (largest, total) = sizes.fold((0, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
+        let dominates = self.columns.len() <= MOST_WEIGHED_COLUMNS && 3 * largest > 2 * total;
+        if dominates { largest as f64 / self.file.len() as f64 } else { 0.0 }
     }
 
     /// Where the part that starts at `row` ends.
