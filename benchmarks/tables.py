@@ -223,19 +223,31 @@ TABLES = {
     "urls": Table("generated; URLs", urls, [("status", "eq", 500)], ["url", "bytes"]),
     "events": Table("generated; JSON text", events, [("type", "eq", "book"), ("id", "lt", 30_000)], ["json"]),
     "wide": Table("generated; 1,000 columns", wide, [("c1", "ge", 160.0)], ["c0", "c501", "c999"]),
-    # Nothing is tuned to these two. They only check that what was gained on the others carries over.
     "ratings": Table(
-        "real; film ratings; held out",
+        "real; film ratings",
         partial(r_dataset, "dslabs", "movielens"),
         [("rating", "le", 1.0), ("year", "ge", 2000.0)],
         ["title", "userId"],
-        "held-out",
     ),
     "employment": Table(
-        "real; monthly series; held out",
+        "real; monthly series",
         partial(r_dataset, "fpp3", "us_employment"),
         [("Title", "eq", "Manufacturing")],
         ["Month", "Employed"],
+    ),
+    # Nothing is tuned to these two. They only check that what was gained on the others carries over.
+    "loans": Table(
+        "real; mixed; held out",
+        partial(r_dataset, "openintro", "loans_full_schema"),
+        [("state", "eq", "NY"), ("annual_income", "ge", 150_000.0)],
+        ["emp_title", "loan_amount"],
+        "held-out",
+    ),
+    "military": Table(
+        "real; categories; held out",
+        partial(r_dataset, "openintro", "military"),
+        [("branch", "eq", "navy"), ("rank", "ge", 9)],
+        ["grade", "gender"],
         "held-out",
     ),
     "lineitem-views": Table(

@@ -18,6 +18,8 @@ pub struct Nested {
     pub offsets: Option<Values<u32>>,
 }
 
+const MIN_SAMPLED_BYTES: usize = 1 << 20;
+
 /// Fewer indices than this are always found one by one.
 pub(crate) const DENSE_FROM: usize = 64;
 
@@ -157,8 +159,7 @@ impl Array {
         for block in self.all().blocks() {
             self.decode(block.clone().into(), Out::Bytes(&mut strings))?;
             if block.start == 0 && block.end < self.len() {
-                let expected = strings.heap_len().saturating_mul(self.len() - block.end) / block.end;
-                strings.reserve(expected + expected / 16 + strings.heap_len());
+                strings.reserve(self.bytes_to_reserve(block.end, strings.heap_len())?);
             }
             if check_text {
                 strings.check_text();
@@ -166,6 +167,19 @@ impl Array {
             }
         }
         Ok(strings.finish())
+    }
+
+    /// Room for the strings after the first `rows`, which took `bytes`. Too little or far too much costs a copy.
+    fn bytes_to_reserve(&self, rows: usize, bytes: usize) -> Result<usize> {
+        let alike = bytes.saturating_mul(self.len() - rows) / rows;
+        // In sorted data the first rows are not typical. A sample is worth its time if the strings are long and many.
+        if alike > MIN_SAMPLED_BYTES && bytes > 16 * rows {
+            let sampled = (self.footprint()?.canonical as usize).saturating_sub(4 * self.len() + bytes);
+            if sampled.abs_diff(alike) > alike / 8 {
+                return Ok(sampled.min(4 * alike) * 5 / 4);
+            }
+        }
+        Ok(alike + alike / 16 + bytes)
     }
 
     /// The children of a struct, list, map or Variant. Decodes list offsets and nothing beneath them.

@@ -84,6 +84,7 @@ pub struct Input {
     null_count: usize,
     stats: OnceLock<Stats>,
     order: OnceLock<Order>,
+    changes: OnceLock<BooleanBuffer>,
     sample: OnceLock<Option<Box<Input>>>,
 }
 
@@ -130,6 +131,7 @@ impl Input {
             null_count,
             stats: OnceLock::new(),
             order: OnceLock::new(),
+            changes: OnceLock::new(),
             sample: OnceLock::new(),
         }
     }
@@ -194,11 +196,16 @@ impl Input {
         Ok(min.as_ref().and_then(|min| min.as_int()).zip(max.as_ref().and_then(|max| max.as_int())))
     }
 
+    /// [`Array::changes`] of [`Self::values`].
+    pub fn changes(&self) -> Result<&BooleanBuffer> {
+        cached(&self.changes, || self.values.changes())
+    }
+
     /// The runs and the order of [`Self::values`].
     pub fn order(&self) -> Result<Order> {
         let order = cached(&self.order, || {
             let Some(ptype) = self.dtype().ptype() else {
-                return Ok(Order { runs: self.values.changes()?.count_set_bits() + 1, ascends: false });
+                return Ok(Order { runs: self.changes()?.count_set_bits() + 1, ascends: false });
             };
             let (changes, falls) = with_int!(ptype, T => count_steps(&self.values.values::<T>()?));
             Ok(Order { runs: changes + 1, ascends: ptype.is_int() && !falls })

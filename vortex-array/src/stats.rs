@@ -180,21 +180,24 @@ fn decimal_bounds(values: &[i128]) -> Option<(i128, i128)> {
     if spill == 0 && min <= max { Some((min.into(), max.into())) } else { min_max(values) }
 }
 
-/// Compares eight leading bytes as one number, and whole strings only on a tie.
+/// Compares sixteen leading bytes as one number, and whole strings only on a tie.
 fn string_bounds(strings: &crate::Strings) -> Option<(&[u8], &[u8])> {
     let heap = &**strings.heap();
-    let first = strings.iter().next()?;
-    let (mut min, mut max) = ((u64::MAX, first), (0, first));
-    for (row, ends) in strings.offsets().windows(2).enumerate() {
+    let keyed = |ends: &[u32]| {
         let (start, len) = (ends[0] as usize, (ends[1] - ends[0]) as usize);
-        let word = heap[start..]
-            .first_chunk()
-            .copied()
-            .unwrap_or_else(|| std::array::from_fn(|at| heap.get(start + at).map_or(0, |&byte| byte)));
-        let prefix = u64::from_be_bytes(word) & !u64::MAX.unbounded_shr(8 * len.min(8) as u32);
-        if prefix <= min.0 || prefix >= max.0 {
-            let keyed = (prefix, &heap[start..start + len]);
-            (min, max) = if row == 0 { (keyed, keyed) } else { (min.min(keyed), max.max(keyed)) };
+        let padded = || std::array::from_fn(|at| heap.get(start + at).map_or(0, |&byte| byte));
+        let word = u128::from_be_bytes(heap[start..].first_chunk().copied().unwrap_or_else(padded));
+        (word & !u128::MAX.unbounded_shr(8 * len.min(16) as u32), &heap[start..start + len])
+    };
+    let mut rows = strings.offsets().windows(2).map(keyed);
+    let (mut min, mut max) = rows.next().map(|first| (first, first))?;
+    for row in rows {
+        let repeats = |bound: (u128, &[u8])| row.0 == bound.0 && row.1.len() == bound.1.len() && row.1.len() <= 16;
+        if row.0 <= min.0 && !repeats(min) {
+            min = min.min(row);
+        }
+        if row.0 >= max.0 && !repeats(max) {
+            max = max.max(row);
         }
     }
     Some((min.1, max.1))

@@ -233,8 +233,8 @@ impl BytesBuilder {
             let mut at = 0;
             for ((&start, &len), end) in starts.iter().zip(lengths).zip(ends) {
                 let (start, len) = (start as usize, len as usize);
-                match heap.get(start..start + 32) {
-                    Some(word) if len <= 32 => out[at..at + 32].copy_from_slice(word),
+                match heap.get(start..start + Self::SLACK) {
+                    Some(word) if len <= Self::SLACK => out[at..at + Self::SLACK].copy_from_slice(word),
                     _ => {
                         ensure!(start + len <= heap.len(), Corrupt, "a string lies outside its bytes");
                         out[at..at + len].copy_from_slice(&heap[start..start + len]);

@@ -130,17 +130,23 @@ impl Compressor {
             }
             reused = Some((scheme, array));
         }
-        for (_, scheme) in self.rank(input, plan, depth, exclude)? {
+        let mut best: Option<(Option<usize>, Array)> = None;
+        for (expected, scheme) in self.rank(input, plan, depth, exclude)? {
+            // Estimates can be far off. For the smallest file, a result that another scheme expects to beat is tested.
+            let may_win = |best: &Array| self.compact && expected < best.nbytes() - best.nbytes() / 16;
+            if best.as_ref().is_some_and(|best| !may_win(&best.1)) {
+                break;
+            }
             let array = match reused.take_if(|reused| reused.0 == scheme) {
                 Some((_, array)) => Some(array),
                 None => self.run(scheme, input, plan, depth)?,
             };
-            if let Some(array) = array.filter(|array| !grew(scheme, array)) {
-                self.remember(plan, Choice { scheme, ratio: Some(ratio_of(&array)), reuses: 0 });
-                return Ok(array);
-            }
+            let results = array.filter(|array| !grew(scheme, array)).map(|array| (scheme, array));
+            best = best.into_iter().chain(results).min_by_key(|result| result.1.nbytes());
         }
-        input.array()
+        let Some((scheme, array)) = best else { return input.array() };
+        self.remember(plan, Choice { scheme, ratio: Some(ratio_of(&array)), reuses: 0 });
+        Ok(array)
     }
 
     /// Records the choice, and forgets what the schemes that lost had kept.

@@ -157,7 +157,10 @@ impl Scheme for DictionaryScheme {
         let Some(coded) = is_wanted.then(|| Coded::new(input)).transpose()?.flatten() else {
             return Ok(Estimate::Skip);
         };
-        let bytes = cascade.estimate(&coded.narrow_codes()?, &[])? + cascade.estimate(&coded.values, &[])?;
+        // An estimate for strings trains a table, which is not worth it where the dictionary is sure to win.
+        let is_clear = input.ptype().is_none() && 8 * coded.values.nbytes() < input.values().nbytes() && !cascade.is_compact();
+        let values = if is_clear { coded.values.nbytes() * 2 / 3 } else { cascade.estimate(&coded.values, &[])? };
+        let bytes = cascade.estimate(&coded.narrow_codes()?, &[])? + values;
         *cascade.memory() = Some(Arc::new((input.values().clone(), coded) as Trial));
         // A lookup for each row is slower to decode than arithmetic, and faster than any other way with strings.
         Ok(Estimate::Bytes(if input.ptype().is_some() { bytes + bytes / 32 } else { bytes - bytes / 16 }))

@@ -18,6 +18,9 @@ pub(crate) struct Interned {
 /// Integers that span fewer values than this, and than a few times their count, are looked up directly.
 const MAX_DIRECT_SPAN: i128 = 1 << 18;
 
+/// Strings whose runs are this long on average are faster to compare with their neighbours than to hash.
+const LONG_RUN: usize = 8;
+
 /// Numbers the values, ignoring nulls; `None` once there are more than `limit`.
 pub(crate) fn intern(input: &Input, limit: usize) -> Result<Option<Interned>> {
     let values = input.values();
@@ -32,6 +35,7 @@ pub(crate) fn intern(input: &Input, limit: usize) -> Result<Option<Interned>> {
         Physical::Fixed(width) => {
             with_width!(width, T => by_hash(values.values::<T>()?.iter().copied(), limit))
         }
+        Physical::Bytes if has_long_runs(input)? => by_runs(input, limit)?,
         Physical::Bytes => {
             let strings = values.strings()?;
             match largest(&strings.lengths()) {
@@ -43,6 +47,21 @@ pub(crate) fn intern(input: &Input, limit: usize) -> Result<Option<Interned>> {
         }
         Physical::Bits | Physical::Nested => None,
     })
+}
+
+fn has_long_runs(input: &Input) -> Result<bool> {
+    Ok(input.len() > Input::SAMPLE_ROWS && input.sample()?.order()?.runs * LONG_RUN < Input::SAMPLE_ROWS && input.order()?.runs * LONG_RUN < input.len())
+}
+
+/// Looks only at the first row of each run.
+fn by_runs(input: &Input, limit: usize) -> Result<Option<Interned>> {
+    let starts: Vec<usize> = [0].into_iter().chain(input.changes()?.set_indices()).collect();
+    let Some(runs) = intern(&Input::new(&input.values().take(&starts)?)?, limit)? else { return Ok(None) };
+    let mut codes = BufferMut::with_capacity(input.len());
+    for (&code, &end) in runs.codes.iter().zip(starts[1..].iter().chain([&input.len()])) {
+        codes.grow(end - codes.len()).fill(code);
+    }
+    Ok(Some(Interned { codes, rows: runs.rows.into_iter().map(|run| starts[run]).collect() }))
 }
 
 /// Codes come out in the order of the values.

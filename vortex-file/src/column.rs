@@ -8,7 +8,7 @@ use vortex_array::{Array, DType, Kind, Physical, Result, Stats, parallel, unifor
 use vortex_btrblocks::{ColumnCompressor, Compressor};
 
 use crate::container::SegmentWriter;
-use crate::zones::{ZONE_ROWS, ZoneColumns, shortened};
+use crate::zones::{ZONE_ROWS, ZoneColumns, shortened, tell_rows_apart};
 use crate::{Layout, LayoutKind};
 
 /// What a column's compressor hands to its [`Store`].
@@ -168,8 +168,7 @@ impl Leaf {
             if self.open_zone.0 > 0 {
                 self.close_zone();
             }
-            // Zones that are all alike tell no more than the file's statistics.
-            if self.zones.windows(2).any(|pair| pair[0] != pair[1]) && self.bounds_are_safe() {
+            if tell_rows_apart(&self.zones) && self.bounds_are_safe() {
                 let columns = ZoneColumns::for_writing(&self.dtype, self.compressor.editions());
                 pieces.push(Piece::Zones(
                     self.segment(&self.compressor.compress(&columns.table(&self.zones)?)?)?,

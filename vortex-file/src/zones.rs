@@ -10,6 +10,8 @@ use vortex_array::{
 
 /// The rows of a zone that we write.
 pub(crate) const ZONE_ROWS: usize = 8192;
+/// Testing the rows of this many zones takes about as long as reading their map.
+const FEW_ZONES: usize = 4;
 /// String bounds are cut to this many bytes.
 const BOUND_BYTES: usize = 64;
 
@@ -60,6 +62,13 @@ impl KnownShapes {
         }
         Ok(Some((columns, table)))
     }
+}
+
+/// Whether zones are worth storing beside the file's statistics: not if they are all alike, or are few and overlap.
+pub(crate) fn tell_rows_apart(zones: &[Stats]) -> bool {
+    let is_below = |low: &Stats, high: &Stats| low.max.iter().zip(&high.min).all(|(max, min)| max.total_cmp(min).is_le());
+    let some_are_apart = || (0..zones.len()).any(|a| (0..zones.len()).any(|b| a != b && is_below(&zones[a], &zones[b])));
+    zones.windows(2).any(|pair| pair[0] != pair[1]) && (zones.len() > FEW_ZONES || some_are_apart())
 }
 
 fn is_float(dtype: &DType) -> bool {

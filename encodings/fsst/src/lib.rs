@@ -42,6 +42,7 @@ impl Coder for Symbols {
     const NAME: &str = "fsst";
     const WIRE_IDS: &[&str] = &[ID];
     const LEAST_TEXT_BYTES: usize = 2 << 10;
+    const LONGEST_TOKEN: usize = array::SYMBOL_BYTES;
     const CASCADES_CODES: bool = false;
 
     fn train(text: &Strings) -> Result<Self> {

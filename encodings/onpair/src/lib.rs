@@ -45,6 +45,7 @@ impl Coder for Matcher {
     const NAME: &str = "onpair";
     const WIRE_IDS: &[&str] = &[ID];
     const LEAST_TEXT_BYTES: usize = 32 << 10;
+    const LONGEST_TOKEN: usize = MAX_TOKEN_LEN;
     const CASCADES_CODES: bool = true;
 
     fn train(text: &Strings) -> Result<Self> {

@@ -55,8 +55,9 @@ pub(crate) struct Searches {
     /// The longest token that the window starts with, once it is searched.
     pub(crate) code: [u16; LANES],
     pub(crate) token_len: [u32; LANES],
-    /// The longest prefix found so far, under the length that it was found at, so that a longer one is greater.
-    best: [u32; LANES],
+    /// After each probe, the longest prefix found so far under the length that it was found at. Updating one array
+    /// in place would compile to masked stores, which are slow on AMD's processors.
+    best: [[u32; LANES]; 5],
     /// What [`split`] gives.
     words: [[u32; LANES]; 4],
     states: [[u32; LANES]; 4],
@@ -225,7 +226,7 @@ impl Matcher {
             for word in 0..4 {
                 (words[word][lane], states[word][lane]) = (parts.0[word], parts.1[word]);
             }
-            best[lane] = 1 << PREFIX_BITS | parts.0[0] & 0xFF;
+            best[0][lane] = 1 << PREFIX_BITS | parts.0[0] & 0xFF;
         }
         let groups = lanes.div_ceil(GROUP).min(LANES / GROUP) * GROUP;
         self.probe::<8>(searches, groups);
@@ -239,6 +240,7 @@ impl Matcher {
     #[inline(always)]
     fn probe<const STEP: u32>(&self, searches: &mut Searches, lanes: usize) {
         let Searches { left, best, words, states, hash: hashes, place, entry, .. } = searches;
+        let Ok([best, better]) = best.get_disjoint_mut([3, 4].map(|at| at - STEP.ilog2() as usize)) else { return };
         // The steps before this one have added multiples of twice its length to 1.
         let last_byte_of = |best: u32| (best >> PREFIX_BITS).wrapping_sub(1) & (16 - 2 * STEP) | STEP;
         for lane in 0..lanes {
@@ -257,21 +259,21 @@ impl Matcher {
         for lane in 0..lanes {
             let (len, prefix) = (last_byte_of(best[lane]) + 1, entry[lane] % (1 << PREFIX_BITS));
             let found = ((entry[lane] ^ hashes[lane]) >> PREFIX_BITS == 0) & (len <= left[lane]);
-            // A maximum, since a choice becomes a masked store, which is slow on AMD's processors.
-            best[lane] = best[lane].max((len << PREFIX_BITS | prefix) & u32::from(found).wrapping_neg());
+            better[lane] = select(found, len << PREFIX_BITS | prefix, best[lane]);
         }
     }
 
     /// Fills in the token that each search found, after checking its prefix against the text.
     #[inline(always)]
     fn settle(&self, searches: &mut Searches, lanes: usize) {
-        let Searches { window, left, code, token_len, best, entry: outcome, .. } = searches;
-        let prefix_of = |best: u32| &self.prefixes[best as usize % (1 << PREFIX_BITS)];
+        let Searches { window, left, code, token_len, best: [.., best], entry: outcome, .. } = searches;
+        let prefixes = &self.prefixes[..];
+        let prefix_of = |best: u32| &prefixes[best as usize % (1 << PREFIX_BITS)];
         let (mut wrong_bytes, mut wrong_len) = ([0; MAX_LEN], 0);
-        for lane in 0..lanes.min(LANES) {
-            let (prefix, mask) = (prefix_of(best[lane]), &KEPT_BYTES[(best[lane] >> PREFIX_BITS) as usize % 32]);
-            wrong_bytes = std::array::from_fn(|at| wrong_bytes[at] | window[lane][at] & mask[at] ^ prefix.bytes[at]);
-            outcome[lane] = prefix.outcome;
+        for ((&best, window), outcome) in best.iter().zip(&*window).zip(&mut *outcome).take(lanes) {
+            let (prefix, mask) = (prefix_of(best), &KEPT_BYTES[(best >> PREFIX_BITS) as usize % 32]);
+            wrong_bytes = std::array::from_fn(|at| wrong_bytes[at] | window[at] & mask[at] ^ prefix.bytes[at]);
+            *outcome = prefix.outcome;
         }
         for lane in 0..LANES {
             wrong_len |= select((lane as u32) < lanes as u32, best[lane] >> PREFIX_BITS ^ outcome[lane] >> 24, 0);

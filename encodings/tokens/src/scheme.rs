@@ -7,7 +7,7 @@ use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::stats::min_max;
 use vortex_array::{Array, BufferMut, DType, Kind, Result, Rows, Strings, ensure, parallel, vectorized};
 
-use crate::{CODE_OFFSETS, CODES, LENGTHS, MAX_TOKEN_LEN, sample};
+use crate::{CODE_OFFSETS, CODES, LENGTHS, sample};
 
 /// A table is kept until a chunk takes this many times the codes per byte that its own chunk took.
 const DRIFT: f64 = 1.05;
@@ -43,6 +43,8 @@ pub trait Coder: Sized + Send + Sync + 'static {
     const WIRE_IDS: &'static [&'static str];
     /// Less text than this does not repay training and storing a table.
     const LEAST_TEXT_BYTES: usize;
+    /// The most bytes that one code stands for.
+    const LONGEST_TOKEN: usize;
     /// Whether the codes are a child on the wire, which the cascade can compress.
     const CASCADES_CODES: bool;
 
@@ -227,7 +229,7 @@ impl<C: Coder> Scheme for TokenScheme<C> {
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
         let Some(text) = Self::text(input)? else { return Ok(Estimate::Skip) };
         let ideal =
-            Fit { codes_per_byte: 1.0 / MAX_TOKEN_LEN as f64, code_bits: 8, text_bytes: text.span().len() };
+            Fit { codes_per_byte: 1.0 / C::LONGEST_TOKEN as f64, code_bits: 8, text_bytes: text.span().len() };
         if !cascade.is_compact() && ideal.packed_bytes(&text) >= cascade.best_bytes() {
             return Ok(Estimate::Skip);
         }

@@ -284,7 +284,14 @@ impl Encoding for Dict {
                     64 => padded.gather::<64>(&codes, out),
                     96 => padded.gather::<96>(&codes, out),
                     128 => padded.gather::<128>(&codes, out),
-                    _ => values.decode(Rows::Indices(&as_indices(&codes)), Out::Bytes(out)),
+                    _ => {
+                        let (strings, of) = (values.strings()?, |table: &[u32]| {
+                            let mut found = BufferMut::scratch(codes.len());
+                            gather(table, &codes, &mut found);
+                            found
+                        });
+                        out.gather(strings.heap(), &of(strings.offsets()), &of(&padded.lengths))
+                    }
                 }?;
                 if was_text && padded.is_text {
                     out.vouch_for_text();
