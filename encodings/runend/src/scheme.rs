@@ -23,7 +23,7 @@ pub(crate) fn is_readable(dtype: &DType, editions: &Editions) -> bool {
 
 /// The ends and the values of the runs, both plain. Nulls form runs of their own.
 fn split(input: &Input) -> Result<(Array, Array)> {
-    let mut changes = input.values().changes()?;
+    let mut changes = input.changes()?.clone();
     if let Some(valid) = input.validity() {
         changes = &(&changes & valid) | &Array::from(valid.clone()).changes()?;
     }
