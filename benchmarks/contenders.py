@@ -113,6 +113,7 @@ CONTENDERS = {
     "vtx": Contender(ours),
     "vtx-compact": Contender(partial(ours, compact=True)),
     "vtx-editions": Contender(partial(ours, editions=["patched", "eliasfano", "preview"])),
+    "vtx-one-thread": Contender(ours, environment={"RAYON_NUM_THREADS": "1"}),
     "vtx-on-reference": Contender(ours, "reference"),
     "reference": Contender(reference),
     "reference-compact": Contender(partial(reference, compact=True)),

@@ -27,6 +27,8 @@ RACES = {
     "scan-tuned": Race("Scan, against a tuned allocator", "scan", "vtx", ["reference-tuned"]),
     "scan-theirs": Race("Scan of the reference's files", "scan", "vtx-on-reference", ["reference"]),
     "scan-editions": Race("Scan with opt-in editions, against our default", "scan", "vtx-editions", ["vtx"]),
+    "threads-write": Race("Write, against one thread", "write", "vtx", ["vtx-one-thread"]),
+    "threads-scan": Race("Scan, against one thread", "scan", "vtx", ["vtx-one-thread"]),
     "first-write": Race("First write in a process", "write", "vtx", ["reference", "parquet"], "first"),
     "first-scan": Race("First scan in a process", "scan", "vtx", READERS, "first"),
     "first-filter": Race("First filter in a process", "filter", "vtx", ["reference", "parquet"], "first"),

@@ -47,13 +47,20 @@ def markdown_table(rows: list[list[str]]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
+def three_digits(value: float) -> str:
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def milliseconds(seconds: float) -> str:
+    return three_digits(seconds * 1e3)
+
+
 def markdown(result: Result) -> str:
     race, ratios = result.race, result.ratios
     is_size = race.figure == "size"
 
     def figure(value: float) -> str:
-        scaled = value / 1e6 if is_size else value * 1e3
-        return f"{scaled:,.0f}" if scaled >= 100 else f"{scaled:#.3g}"
+        return three_digits(value / 1e6) if is_size else milliseconds(value)
 
     def ratio(value: float) -> str:
         return f"{1 / value - 1:+.1%}" if is_size else f"{value:.2f}x"

@@ -143,7 +143,8 @@ def test_arrow_types_that_spark_lacks_keep_their_values():
         for found, wanted in zip(converted.to_pylist(), plain.to_pylist(), strict=True):
             assert found == wanted or wanted != wanted, name
     assert all(
-        any(word in name for word in ("union", "interval", "[ns", "decimal256(76", "repeated")) for name in refused
+        any(word in name for word in ("union", "interval", "[ns", "decimal256(76", "repeated"))
+        for name in refused
     ), refused
 
 

@@ -141,10 +141,15 @@ def test_the_plan_pushes_down_and_runs_in_parallel(sql, stored):
 def test_every_type_survives_copy(sql, stored, tmp_path):
     table = pa.table(typed_columns())
     stored(table)
-    assert sql("COPY (SELECT * FROM 'table.vortex') TO 'copy.vortex' OPTIONS (compact true)") == [{"count": 7}]
+    assert sql("COPY (SELECT * FROM 'table.vortex') TO 'copy.vortex' OPTIONS (compact true)") == [
+        {"count": 7}
+    ]
     copy = vtx.open(tmp_path / "copy.vortex").to_arrow()
     views = [pa.string_view(), pa.binary_view()]
-    columns = [column.cast(own.type) if column.type in views else column for column, own in zip(copy, table, strict=True)]
+    columns = [
+        column.cast(own.type) if column.type in views else column
+        for column, own in zip(copy, table, strict=True)
+    ]
     assert_same(pa.table(columns, table.column_names), table)
 
 

@@ -192,7 +192,8 @@ fn string_bounds(strings: &crate::Strings) -> Option<(&[u8], &[u8])> {
     let mut rows = strings.offsets().windows(2).map(keyed);
     let (mut min, mut max) = rows.next().map(|first| (first, first))?;
     for row in rows {
-        let repeats = |bound: (u128, &[u8])| row.0 == bound.0 && row.1.len() == bound.1.len() && row.1.len() <= 16;
+        let repeats =
+            |bound: (u128, &[u8])| row.0 == bound.0 && row.1.len() == bound.1.len() && row.1.len() <= 16;
         if row.0 <= min.0 && !repeats(min) {
             min = min.min(row);
         }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use vortex_array::arrays::{Dict, Dictionary};
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::{
-    Array, BooleanBuffer, BufferMut, DType, Kind, PType, Physical, Result, Values, set_rows, vectorized, with_int,
+    Array, BooleanBuffer, BufferMut, DType, Kind, PType, Physical, Result, Values, set_rows, vectorized,
+    with_int,
 };
 
 use crate::intern::{Interned, intern};
@@ -158,8 +159,11 @@ impl Scheme for DictionaryScheme {
             return Ok(Estimate::Skip);
         };
         // An estimate for strings trains a table, which is not worth it where the dictionary is sure to win.
-        let is_clear = input.ptype().is_none() && 8 * coded.values.nbytes() < input.values().nbytes() && !cascade.is_compact();
-        let values = if is_clear { coded.values.nbytes() * 2 / 3 } else { cascade.estimate(&coded.values, &[])? };
+        let is_clear = input.ptype().is_none()
+            && 8 * coded.values.nbytes() < input.values().nbytes()
+            && !cascade.is_compact();
+        let values =
+            if is_clear { coded.values.nbytes() * 2 / 3 } else { cascade.estimate(&coded.values, &[])? };
         let bytes = cascade.estimate(&coded.narrow_codes()?, &[])? + values;
         *cascade.memory() = Some(Arc::new((input.values().clone(), coded) as Trial));
         // A lookup for each row is slower to decode than arithmetic, and faster than any other way with strings.

@@ -50,7 +50,9 @@ pub(crate) fn intern(input: &Input, limit: usize) -> Result<Option<Interned>> {
 }
 
 fn has_long_runs(input: &Input) -> Result<bool> {
-    Ok(input.len() > Input::SAMPLE_ROWS && input.sample()?.order()?.runs * LONG_RUN < Input::SAMPLE_ROWS && input.order()?.runs * LONG_RUN < input.len())
+    Ok(input.len() > Input::SAMPLE_ROWS
+        && input.sample()?.order()?.runs * LONG_RUN < Input::SAMPLE_ROWS
+        && input.order()?.runs * LONG_RUN < input.len())
 }
 
 /// Looks only at the first row of each run.

@@ -45,7 +45,11 @@ impl AtomicFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         let old = fs::metadata(path).ok();
         if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Ok(Self { file: fs::File::options().write(true).open(path)?, rename: None, unstarted: 0 });
+            return Ok(Self {
+                file: fs::File::options().write(true).open(path)?,
+                rename: None,
+                unstarted: 0,
+            });
         }
         let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
         let create = |path: &Path| {

@@ -79,7 +79,8 @@ impl File {
         let Container { parts, array_ids, layout_ids, segments, fingerprint } = Container::open(source)?;
         let dtype = DType::from_flatbuffer(&parts.dtype).map_err(|error| error.at("the file's type"))?;
         check_extensions(&dtype, &registry)?;
-        let mut layout = Layout::parse(Flat::new(&parts.layout).root()?, &dtype, &layout_ids, &Default::default())?;
+        let mut layout =
+            Layout::parse(Flat::new(&parts.layout).root()?, &dtype, &layout_ids, &Default::default())?;
         if dtype.is_nullable() || !matches!(dtype.kind(), Kind::Struct(_)) {
             let dtype = DType::structure([Field::new("value", dtype.clone())]);
             layout =

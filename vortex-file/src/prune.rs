@@ -184,7 +184,10 @@ fn covered(sets: Vec<Ranges>, needed: usize) -> Ranges {
 
 /// The rows at which some of the conditions cannot be true.
 pub(crate) fn ruled_out_by_any(file: &File, conditions: &[Bound]) -> Result<Ranges> {
-    Ok(covered(conditions.iter().map(|condition| ruled_out(file, condition, true)).collect::<Result<_>>()?, 1))
+    Ok(covered(
+        conditions.iter().map(|condition| ruled_out(file, condition, true)).collect::<Result<_>>()?,
+        1,
+    ))
 }
 
 /// The rows at which `condition` cannot be `wanted`.

@@ -16,6 +16,8 @@ use crate::container::{HEAD, Span, check_unmarked};
 const READ_AHEAD: usize = 128 << 10;
 /// The same for a remote file: enough to repay a request.
 const REMOTE_READ_AHEAD: usize = 2 << 20;
+/// A dense read takes a segment of up to this many bytes in one call, and not one for each buffer.
+const SMALL_SEGMENT: usize = 64 << 10;
 
 pub(crate) struct Segments {
     pub source: Arc<dyn ReadAt>,
@@ -42,8 +44,12 @@ impl Segments {
         let span = self.span(index)?;
         let bytes = PagedBytes::new(span.len, PAGE_SHIFT)?;
         let distance = if self.source.is_remote() { REMOTE_READ_AHEAD } else { READ_AHEAD };
-        let read_ahead = is_dense.then_some(distance);
-        Ok(Buffer::lazy(Arc::new(Segment { segments: self.clone(), index, span, bytes, read_ahead })))
+        let segment =
+            Segment { segments: self.clone(), index, span, bytes, read_ahead: is_dense.then_some(distance) };
+        if is_dense && span.len <= SMALL_SEGMENT {
+            segment.read(0..span.len)?;
+        }
+        Ok(Buffer::lazy(Arc::new(segment)))
     }
 }
 

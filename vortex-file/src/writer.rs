@@ -17,8 +17,8 @@ use crate::chunker::{CHUNK_BYTES, Chunker, Rows};
 use crate::column::{Encoder, Store};
 use crate::container::{Parts, SegmentWriter};
 use crate::file::default_schema;
-use crate::reader::lock;
 use crate::metadata::{self, ENTRIES_KEY, Metadata, SCHEMA_KEY};
+use crate::reader::lock;
 
 /// A wave is started once its chunks hold this many plain bytes, or are this many.
 const WAVE_BYTES: usize = CHUNK_BYTES;
@@ -76,15 +76,7 @@ impl<W: Write + Send + 'static> Writer<W> {
         let stores = dtype.children().map(|_| Store::default()).collect();
         let out = SegmentWriter::new(out, editions.clone());
         let (done, pipeline) = mpsc::channel();
-        let idle = Pipeline {
-            registry,
-            editions,
-            dtype,
-            encoders,
-            rows: 0,
-            stores,
-            out,
-        };
+        let idle = Pipeline { registry, editions, dtype, encoders, rows: 0, stores, out };
         let _ = done.send(Ok(idle));
         Ok(Self {
             schema,
@@ -139,7 +131,8 @@ impl<W: Write + Send + 'static> Writer<W> {
         parallel::run(is_large, || pipeline.run(wave, true))?;
         let Pipeline { editions, dtype, encoders, rows, stores, out, .. } = pipeline;
 
-        let (layout, mut layout_ids) = (Store::of_children(stores).into_layout(&dtype, rows)?, IdTable::default());
+        let (layout, mut layout_ids) =
+            (Store::of_children(stores).into_layout(&dtype, rows)?, IdTable::default());
         let statistics = flat::finish(|builder| {
             let stats = encoders
                 .iter()
@@ -188,7 +181,8 @@ impl<W: Write + Send> Pipeline<W> {
                 .map(|rows| Array::chunked(dtype, rows.batches.iter().map(import).collect::<Result<_>>()?));
             encoder.encode(chunks.collect::<Result<_>>()?, is_first, is_last)
         };
-        let (compressed, output) = (Mutex::new(HashMap::new()), Mutex::new((0, &mut self.stores, &mut self.out)));
+        let (compressed, output) =
+            (Mutex::new(HashMap::new()), Mutex::new((0, &mut self.stores, &mut self.out)));
         let write_ready = || {
             // Whoever is writing already will find this column too.
             let Ok(mut output) = output.try_lock() else { return Ok(()) };

@@ -51,7 +51,9 @@ impl KnownShapes {
     /// As [`ZoneColumns::parse`].
     pub fn parse(&self, id: &str, metadata: &[u8], dtype: &DType) -> Result<Option<Shape>> {
         let mut known = self.0.borrow_mut();
-        let found = known.iter().find(|known| known.1 == *dtype && known.0 == metadata && known.2.0.layout_id() == id);
+        let found = known
+            .iter()
+            .find(|known| known.1 == *dtype && known.0 == metadata && known.2.0.layout_id() == id);
         if let Some((.., shape)) = found {
             return Ok(Some(shape.clone()));
         }
@@ -66,8 +68,11 @@ impl KnownShapes {
 
 /// Whether zones are worth storing beside the file's statistics: not if they are all alike, or are few and overlap.
 pub(crate) fn tell_rows_apart(zones: &[Stats]) -> bool {
-    let is_below = |low: &Stats, high: &Stats| low.max.iter().zip(&high.min).all(|(max, min)| max.total_cmp(min).is_le());
-    let some_are_apart = || (0..zones.len()).any(|a| (0..zones.len()).any(|b| a != b && is_below(&zones[a], &zones[b])));
+    let is_below = |low: &Stats, high: &Stats| {
+        low.max.iter().zip(&high.min).all(|(max, min)| max.total_cmp(min).is_le())
+    };
+    let some_are_apart =
+        || (0..zones.len()).any(|a| (0..zones.len()).any(|b| a != b && is_below(&zones[a], &zones[b])));
     zones.windows(2).any(|pair| pair[0] != pair[1]) && (zones.len() > FEW_ZONES || some_are_apart())
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use datafusion::arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, downcast_array};
-use datafusion::arrow::error::ArrowError;
 use datafusion::arrow::datatypes::{DataType, SchemaRef};
+use datafusion::arrow::error::ArrowError;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode, TreeNodeRecursion};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{FileOpenFuture, FileOpener};
@@ -93,7 +93,9 @@ fn live_hint(condition: Physical, translator: &Translator) -> Result<Option<Hint
     let mut inputs = Outputs::default();
     let condition = inputs.split_off(condition, translator)?;
     let test = move |columns: Vec<ArrayRef>| {
-        let batch = RecordBatch::try_from_iter(columns.into_iter().enumerate().map(|(at, column)| (at.to_string(), column)))?;
+        let batch = RecordBatch::try_from_iter(
+            columns.into_iter().enumerate().map(|(at, column)| (at.to_string(), column)),
+        )?;
         let passes = condition.evaluate(&batch).and_then(|passes| passes.into_array(batch.num_rows()));
         Ok(downcast_array(&passes.map_err(ArrowError::from)?))
     };
@@ -138,8 +140,13 @@ impl VortexOpener {
             None => {
                 for hint in &source.hints {
                     let so_far = simplified(snapshot_physical_expr(hint.clone())?)?;
-                    let terms = split_conjunction(&so_far).into_iter().filter_map(|term| translator.condition(term));
-                    scan = terms.reduce(|all, term| all & term).map(Hint::Condition).into_iter().fold(scan, Scan::hint);
+                    let terms =
+                        split_conjunction(&so_far).into_iter().filter_map(|term| translator.condition(term));
+                    scan = terms
+                        .reduce(|all, term| all & term)
+                        .map(Hint::Condition)
+                        .into_iter()
+                        .fold(scan, Scan::hint);
                     scan = live_hint(adapted(hint.clone())?, &translator)?.into_iter().fold(scan, Scan::hint);
                 }
             }

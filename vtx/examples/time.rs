@@ -4,7 +4,7 @@
 //!
 //! TABLE is an Arrow IPC file. JOBS picks among `write,scan,filter,take`; without `write`, OUT must exist.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use vtx::arrow_array::RecordBatchIterator;
 use vtx::{Result, WriteOptions};
@@ -22,10 +22,9 @@ fn main() -> Result<()> {
             times.push((start.elapsed(), count));
         }
         if let (Some((first, _)), Some((best, count))) = (times.first(), times.iter().min()) {
-            println!(
-                "{name}: best {best:.2?}, first {first:.2?} ({count} {})",
-                if name == "write" { "bytes" } else { "rows" }
-            );
+            let ([best, first], unit) =
+                ([best, first].map(Duration::as_secs_f64), if name == "write" { "bytes" } else { "rows" });
+            println!("{name} {best:.6} s at best, {first:.6} s at first, {count} {unit}");
         }
         Result::<()>::Ok(())
     };

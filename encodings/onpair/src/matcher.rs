@@ -240,7 +240,9 @@ impl Matcher {
     #[inline(always)]
     fn probe<const STEP: u32>(&self, searches: &mut Searches, lanes: usize) {
         let Searches { left, best, words, states, hash: hashes, place, entry, .. } = searches;
-        let Ok([best, better]) = best.get_disjoint_mut([3, 4].map(|at| at - STEP.ilog2() as usize)) else { return };
+        let Ok([best, better]) = best.get_disjoint_mut([3, 4].map(|at| at - STEP.ilog2() as usize)) else {
+            return;
+        };
         // The steps before this one have added multiples of twice its length to 1.
         let last_byte_of = |best: u32| (best >> PREFIX_BITS).wrapping_sub(1) & (16 - 2 * STEP) | STEP;
         for lane in 0..lanes {
@@ -272,11 +274,13 @@ impl Matcher {
         let (mut wrong_bytes, mut wrong_len) = ([0; MAX_LEN], 0);
         for ((&best, window), outcome) in best.iter().zip(&*window).zip(&mut *outcome).take(lanes) {
             let (prefix, mask) = (prefix_of(best), &KEPT_BYTES[(best >> PREFIX_BITS) as usize % 32]);
-            wrong_bytes = std::array::from_fn(|at| wrong_bytes[at] | window[at] & mask[at] ^ prefix.bytes[at]);
+            wrong_bytes =
+                std::array::from_fn(|at| wrong_bytes[at] | window[at] & mask[at] ^ prefix.bytes[at]);
             *outcome = prefix.outcome;
         }
         for lane in 0..LANES {
-            wrong_len |= select((lane as u32) < lanes as u32, best[lane] >> PREFIX_BITS ^ outcome[lane] >> 24, 0);
+            wrong_len |=
+                select((lane as u32) < lanes as u32, best[lane] >> PREFIX_BITS ^ outcome[lane] >> 24, 0);
             (code[lane], token_len[lane]) = (outcome[lane] as u16, outcome[lane] >> 16 & 0xFF);
         }
         if wrong_len != 0 || wrong_bytes != [0; MAX_LEN] {

@@ -1,8 +1,8 @@
 //! Learns a dictionary. Each round tokenizes a fresh sample, then keeps the tokens, and the pairs of
 //! neighbouring tokens, that save the most bytes. Codes get a bit wider whenever that pays.
 
-use vortex_array::{Result, Strings};
 use vortex_array::simd::largest;
+use vortex_array::{Result, Strings};
 use vortex_tokens::{Coded, code_in_parallel, sample};
 
 use crate::matcher::Matcher;
@@ -138,7 +138,8 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> Result<(Matcher, bool)> {
         // Training ends once that has kept the width too.
         let is_last = settled > 1 && round >= effort.least_rounds;
         let share = if settled == 1 { 1.0 } else { SMALL_SAMPLE };
-        let wanted = matcher.tokens().len().min(1 << bits) as f32 * effort.codes_per_token * share * bytes_per_code;
+        let wanted =
+            matcher.tokens().len().min(1 << bits) as f32 * effort.codes_per_token * share * bytes_per_code;
         let sample = sample(text, (wanted as usize).min((text_bytes / 3).max(16 << 10)), round as u64);
         let Coded { codes, offsets } = code_in_parallel(&matcher, &sample)?;
         let tokenized = Tokenized { codes: codes.values()?, offsets: offsets.values()? };
@@ -154,7 +155,11 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> Result<(Matcher, bool)> {
             if round >= WARM_UP_ROUNDS {
                 let margin = if bits < usual_bits { OVERSTATEMENT } else { LARGE_SAVING };
                 wider_pays = saved_by_bit(&mut candidates, bits + 1) > margin * cost_of_bit;
-                if wider_pays && bits < effort.most_bits { (bits, settled) = (bits + 1, 0) } else { settled += 1 }
+                if wider_pays && bits < effort.most_bits {
+                    (bits, settled) = (bits + 1, 0)
+                } else {
+                    settled += 1
+                }
             }
             // Some of these will turn out to be of no use next to the others.
             room(bits) * 5 / 4

@@ -83,12 +83,15 @@ fn by_first_token(
 /// Those of `rows`, none of them empty, whose first token does not rule out that they equal `wanted`.
 fn starting_as(this: &Array, table: &Table, wanted: &[u8], rows: &[usize]) -> Result<BooleanBuffer> {
     let (codes, mut kept) = (this.child(CODES), bit_builder(rows.len())?);
-    let (starts, last_code) = (this.child(CODE_OFFSETS).ints::<u64>(Rows::Indices(rows))?, codes.len() as u64 - 1);
+    let (starts, last_code) =
+        (this.child(CODE_OFFSETS).ints::<u64>(Rows::Indices(rows))?, codes.len() as u64 - 1);
     let firsts: BufferMut<usize> = starts.iter().map(|&start| start.min(last_code) as usize).collect();
     let wanted = u128::from_le_bytes(std::array::from_fn(|at| wanted.get(at).copied().unwrap_or(0)));
     append_bits(&codes.ints::<u16>(Rows::Indices(&firsts))?, &mut kept, |code| {
         let token = table.tokens.get(usize::from(code)).zip(table.lengths.get(usize::from(code)));
-        token.is_none_or(|(&token, &len)| (u128::from_le_bytes(token) ^ wanted).trailing_zeros() >= 8 * u32::from(len))
+        token.is_none_or(|(&token, &len)| {
+            (u128::from_le_bytes(token) ^ wanted).trailing_zeros() >= 8 * u32::from(len)
+        })
     });
     Ok(kept.build())
 }
@@ -104,13 +107,17 @@ pub fn test(
     let range = (low.as_ref().map(Vec::as_slice), high.as_ref().map(Vec::as_slice));
     let mut passed = bit_builder(rows.len())?;
     let has_codes = !this.child(CODES).is_empty();
-    let rows_at = |positions: &[usize]| positions.iter().map(|&position| rows.get(position)).collect::<BufferMut<_>>();
+    let rows_at =
+        |positions: &[usize]| positions.iter().map(|&position| rows.get(position)).collect::<BufferMut<_>>();
     let undecided = if let Some(wanted) = predicate.equal_bytes() {
         passed.append_n(rows.len(), false);
         let len = wanted.len() as i128;
         let open = set_rows(&this.child(LENGTHS).test(&Predicate::Int(len, len), rows)?);
         if open.len() > FEW_ROWS && len > 0 && has_codes {
-            starting_as(this, book.table(this)?, wanted, &rows_at(&open))?.set_indices().map(|at| open[at]).collect()
+            starting_as(this, book.table(this)?, wanted, &rows_at(&open))?
+                .set_indices()
+                .map(|at| open[at])
+                .collect()
         } else {
             open
         }

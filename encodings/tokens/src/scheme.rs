@@ -228,8 +228,11 @@ impl<C: Coder> Scheme for TokenScheme<C> {
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
         let Some(text) = Self::text(input)? else { return Ok(Estimate::Skip) };
-        let ideal =
-            Fit { codes_per_byte: 1.0 / C::LONGEST_TOKEN as f64, code_bits: 8, text_bytes: text.span().len() };
+        let ideal = Fit {
+            codes_per_byte: 1.0 / C::LONGEST_TOKEN as f64,
+            code_bits: 8,
+            text_bytes: text.span().len(),
+        };
         if !cascade.is_compact() && ideal.packed_bytes(&text) >= cascade.best_bytes() {
             return Ok(Estimate::Skip);
         }

@@ -129,19 +129,25 @@ impl Padded {
         let (slots, lengths) = (self.slots.as_chunks::<STRIDE>().0, &*self.lengths);
         // Wide slots are mostly padding, for which room would be wasted.
         let exact = || codes.iter().map(|&code| lengths[code as usize] as usize).sum::<usize>() + STRIDE;
-        out.extend_with(codes.len(), if STRIDE > 32 { exact() } else { codes.len() * STRIDE }, |heap, ends| {
-            if let Some(len) = self.only_length {
-                vectorized!(
-                    ends.iter_mut().zip(1..).for_each(|(end, rows): (_, u32)| *end = rows.wrapping_mul(len))
-                );
-                if len as usize == STRIDE {
-                    gather(slots, codes, &mut heap.as_chunks_mut().0[..codes.len()]);
-                    return Ok(());
+        out.extend_with(
+            codes.len(),
+            if STRIDE > 32 { exact() } else { codes.len() * STRIDE },
+            |heap, ends| {
+                if let Some(len) = self.only_length {
+                    vectorized!(
+                        ends.iter_mut()
+                            .zip(1..)
+                            .for_each(|(end, rows): (_, u32)| *end = rows.wrapping_mul(len))
+                    );
+                    if len as usize == STRIDE {
+                        gather(slots, codes, &mut heap.as_chunks_mut().0[..codes.len()]);
+                        return Ok(());
+                    }
                 }
-            }
-            vectorized!(pack(slots, lengths, codes, heap, ends));
-            Ok(())
-        })
+                vectorized!(pack(slots, lengths, codes, heap, ends));
+                Ok(())
+            },
+        )
     }
 }
 

@@ -6,7 +6,10 @@ use super::literal::nearest_float;
 use super::range::Domain;
 use super::{Bound, Comparison};
 use crate::simd::append_bits;
-use crate::{Array, BooleanBuffer, Int, bit_builder, vectorized, PType, Physical, Result, Wide, ensure, f16, i256, wide_to_i256, with_int};
+use crate::{
+    Array, BooleanBuffer, Int, PType, Physical, Result, Wide, bit_builder, ensure, f16, i256, vectorized,
+    wide_to_i256, with_int,
+};
 
 /// An error, naming both types, unless the two can be compared.
 pub(super) fn check(left: &Bound, right: &Bound) -> Result<()> {
@@ -60,7 +63,8 @@ fn order_scaled(a: i256, factor: Option<i256>, b: i256) -> Ordering {
 
 /// Compares integers that `T` holds, a block at a time.
 fn integers<T: Int>(operator: Comparison, a: &Array, b: &Array) -> Result<BooleanBuffer> {
-    let [less, equal, greater] = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|order| operator.holds(order));
+    let [less, equal, greater] =
+        [Ordering::Less, Ordering::Equal, Ordering::Greater].map(|order| operator.holds(order));
     let mut bits = bit_builder(a.len())?;
     for block in a.all().blocks() {
         let (mut a, b) = (a.ints::<T>(block.clone().into())?, b.ints::<T>(block.into())?);
@@ -117,7 +121,9 @@ pub(super) fn rows(
     };
     match (a.dtype().ptype(), b.dtype().ptype()) {
         _ if factor != Some(i256::ONE) => {}
-        (Some(ptype), Some(other)) if ptype == other => return with_int!(ptype, T => integers::<T>(operator, a, b)),
+        (Some(ptype), Some(other)) if ptype == other => {
+            return with_int!(ptype, T => integers::<T>(operator, a, b));
+        }
         _ if fits_i64(a) && fits_i64(b) => return integers::<i64>(operator, a, b),
         _ => {}
     }

@@ -11,8 +11,8 @@ use super::{Bound, Comparison, Literal};
 use crate::arrow::UUID_EXTENSION;
 use crate::simd::append_bits;
 use crate::{
-    Array, BooleanBufferBuilder, Kind, PType, Predicate, Result, Scalar, Temporal, ValueTest, Wide, bail, i256,
-    wide_to_i256, with_int,
+    Array, BooleanBufferBuilder, Kind, PType, Predicate, Result, Scalar, Temporal, ValueTest, Wide, bail,
+    i256, wide_to_i256, with_int,
 };
 
 /// What the values of a column mean, as far as comparing goes.
@@ -305,7 +305,9 @@ impl NearInts {
         let last_word = greatest.abs_diff(least) / 64;
         (last_word < 4096.max(16 * ints.len() as u64)).then(|| {
             let mut words = vec![0; last_word as usize + 2];
-            ints.iter().map(|int| int.abs_diff(least)).for_each(|bit| words[bit as usize / 64] |= 1 << (bit % 64));
+            ints.iter()
+                .map(|int| int.abs_diff(least))
+                .for_each(|bit| words[bit as usize / 64] |= 1 << (bit % 64));
             Self { least, words }
         })
     }
@@ -328,7 +330,11 @@ impl ValueTest for Set {
             return block.test_bytes(block.all(), out, |bytes| self.bytes.contains(bytes));
         }
         match block.dtype().ptype() {
-            Some(ptype) if ptype.is_int() && ptype != PType::U64 && let Some(near) = &self.near => {
+            Some(ptype)
+                if ptype.is_int()
+                    && ptype != PType::U64
+                    && let Some(near) = &self.near =>
+            {
                 append_bits(&block.ints::<i64>(block.all())?, out, |int| near.contains(int));
             }
             Some(ptype) if ptype.is_int() => with_int!(ptype, T => {

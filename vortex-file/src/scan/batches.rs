@@ -59,7 +59,8 @@ impl Batches {
             rest.end = rest.end.min(rest.start.saturating_add(remaining));
         }
         let uses_threads = scan.uses_threads || plan.file.is_remote();
-        let most_parts = if uses_threads { PARTS_PER_THREAD * parallel::pool()?.current_num_threads() } else { 1 };
+        let most_parts =
+            if uses_threads { PARTS_PER_THREAD * parallel::pool()?.current_num_threads() } else { 1 };
         let is_cut_short = !plan.conditions.is_empty() && scan.limit != u64::MAX;
         let row_bytes =
             plan.columns.iter().map(|column| fixed_bytes(&column.dtype)).fold(1, usize::saturating_add);
@@ -148,7 +149,8 @@ impl Batches {
             let rows: BufferMut<usize> = indices[window].iter().map(|&row| row as usize).collect();
             let (segments, points) = (width * rows.len().min(plan.cuts.len() + 1), width * rows.len());
             // No more than the whole file is read, at about four bytes a nanosecond.
-            let nanos = segments * SEGMENT_NANOS + (points * POINT_NANOS).min(plan.file.size() as usize / 4 + points);
+            let nanos =
+                segments * SEGMENT_NANOS + (points * POINT_NANOS).min(plan.file.size() as usize / 4 + points);
             return Ok(vec![self.run(nanos, || plan.read_indices(Rows::Indices(&rows)))?]);
         }
         let mut parts: Vec<_> = std::iter::from_fn(|| plan.next_part(&mut self.rest, self.part_rows))
@@ -161,7 +163,9 @@ impl Batches {
             // Threads share a part by its columns, which does not help where one column is most of it.
             let bytes = (plan.dominant_row_bytes() * rows as f64) as u64;
             let piece_rows = rows.div_ceil(tasks.min((bytes / LEAST_SPLIT_BYTES) as usize).max(1)).max(1);
-            let pieces = |part: Range<usize>| part.clone().step_by(piece_rows).map(move |at| at..part.end.min(at + piece_rows));
+            let pieces = |part: Range<usize>| {
+                part.clone().step_by(piece_rows).map(move |at| at..part.end.min(at + piece_rows))
+            };
             parts = parts.into_iter().flat_map(pieces).collect();
             nanos += bytes as usize / 4;
         }

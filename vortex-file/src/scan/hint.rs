@@ -44,9 +44,11 @@ impl Hint {
             Self::Condition(condition) => return file.root.bind_condition(&condition, &file.registry),
             Self::Function(inputs, test) => (inputs, test),
         };
-        let bound = inputs.iter().map(|(input, _)| file.root.bind(input, &file.registry)).collect::<Result<_>>()?;
+        let bound =
+            inputs.iter().map(|(input, _)| file.root.bind(input, &file.registry)).collect::<Result<_>>()?;
         let kernel = move |arrays: &[Array]| {
-            let exported = arrays.iter().zip(&inputs).map(|(array, (_, data_type))| array.to_arrow_as(data_type));
+            let exported =
+                arrays.iter().zip(&inputs).map(|(array, (_, data_type))| array.to_arrow_as(data_type));
             let (passes, nulls) = test(exported.collect::<Result<_>>()?)?.into_parts();
             Ok(nulls.map_or_else(|| passes.clone(), |nulls| &passes & nulls.inner()).into())
         };

@@ -73,11 +73,18 @@ impl Filtered<'_> {
 }
 
 impl Plan {
-    pub fn new(file: File, columns: Vec<Bound>, filter: Option<Bound>, hints: Vec<Bound>, schema: SchemaRef) -> Self {
+    pub fn new(
+        file: File,
+        columns: Vec<Bound>,
+        filter: Option<Bound>,
+        hints: Vec<Bound>,
+        schema: SchemaRef,
+    ) -> Self {
         let (has_filter, conditions) = (filter.is_some(), Vec::from_iter(filter.into_iter().chain(hints)));
         let mut paths = Vec::new();
         columns.iter().chain(&conditions).for_each(|bound| bound.columns(&mut paths));
-        let cuts = paths.iter().map(|path| chunk_starts(file.layout(), path)).reduce(shared).unwrap_or_default();
+        let cuts =
+            paths.iter().map(|path| chunk_starts(file.layout(), path)).reduce(shared).unwrap_or_default();
         let (ruled_out, dictionaries) = Default::default();
         Self { file, columns, conditions, has_filter, schema, cuts, ruled_out, dictionaries }
     }
@@ -108,7 +115,8 @@ impl Plan {
             _ => 0,
         };
         let sizes = self.columns.iter().take(MOST_WEIGHED_COLUMNS).map(stored);
-        let (largest, total) = sizes.fold((0, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
+        let (largest, total) =
+            sizes.fold((0, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
         let dominates = self.columns.len() <= MOST_WEIGHED_COLUMNS && 3 * largest > 2 * total;
         if dominates { largest as f64 / self.file.len() as f64 } else { 0.0 }
     }
@@ -148,7 +156,8 @@ impl Plan {
         reader.defers = true;
         let mut kept: Option<Values<usize>> = None;
         for (index, condition) in self.conditions.iter().enumerate() {
-            let (left, is_filter) = (kept.as_deref().map_or(rows, Rows::Indices), self.has_filter && index == 0);
+            let (left, is_filter) =
+                (kept.as_deref().map_or(rows, Rows::Indices), self.has_filter && index == 0);
             let test = || {
                 let applies = is_filter || hint::pays(condition, &reader, left)?;
                 applies.then(|| condition.is(true, &reader, left)).transpose()
@@ -164,8 +173,7 @@ impl Plan {
 
     /// The parts after their filter, and the bytes that it read, which the columns may share.
     fn filter_parts<'a>(&'a self, parts: Vec<Rows<'a>>) -> Result<(Vec<Filtered<'a>>, Option<Prefetched>)> {
-        let read =
-            self.prefetch(|needs| needs.add_rows(&self.conditions, &parts, &self.dictionaries))?;
+        let read = self.prefetch(|needs| needs.add_rows(&self.conditions, &parts, &self.dictionaries))?;
         let filtered = match self.conditions.is_empty() {
             false => parallel::map(parts, |part| self.filter_part(part)),
             true => parts.into_iter().map(|part| self.filter_part(part)).collect(),

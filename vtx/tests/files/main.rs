@@ -6,6 +6,7 @@ mod filters;
 mod fuzzing;
 mod numbers;
 mod pitfalls;
+mod scans;
 mod tables;
 mod variant;
 mod writes;
