@@ -41,7 +41,7 @@ def vtx(*arguments: object) -> None:
 
 
 def through_rust(source: Path, path: Path, jobs: list[str], *filter: str) -> list[float]:
-    command = [RELEASE / "examples/time", source, path, str(RUNS), ",".join(jobs), *filter]
+    command = [str(RELEASE / "examples/time"), str(source), str(path), str(RUNS), ",".join(jobs), *filter]
     return [float(line.split()[1]) for line in subprocess.check_output(command, text=True).splitlines()]
 
 

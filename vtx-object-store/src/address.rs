@@ -4,20 +4,21 @@ use std::io::{self, ErrorKind};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use object_store::aws::AmazonS3Builder;
-use object_store::azure::MicrosoftAzureBuilder;
-use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::http::HttpBuilder;
 use object_store::path::Path;
-use object_store::{ClientOptions, HeaderMap, HeaderValue, ObjectStore};
+use object_store::{ClientConfigKey, ClientOptions, HeaderMap, HeaderValue, ObjectStore, parse_url_opts};
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::error::io_error;
+use crate::error::{environment, io_error};
 use crate::{Object, without_secrets};
 
 /// How many stores keep their connections and credentials for the next call.
 const KEPT_STORES: usize = 8;
+
+/// A request fails when it stalls. The stores' own limit, on its whole time, would end large ones on a slow link.
+const TIMEOUTS: [(ClientConfigKey, &str); 2] =
+    [(ClientConfigKey::Timeout, "24h"), (ClientConfigKey::ReadTimeout, "2m")];
 
 /// Whether a location is a URL rather than a local path.
 pub fn is_url(location: &str) -> bool {
@@ -64,9 +65,9 @@ impl Object {
 }
 
 fn kept_store(scheme: &str, root: &str) -> io::Result<Arc<dyn ObjectStore>> {
-    type Key = (u32, String, Vec<(std::ffi::OsString, std::ffi::OsString)>);
+    type Key = (u32, String, Vec<(String, String)>);
     static STORES: Mutex<Vec<(Key, Arc<dyn ObjectStore>)>> = Mutex::new(Vec::new());
-    let key = (std::process::id(), root.to_owned(), std::env::vars_os().collect());
+    let key = (std::process::id(), root.to_owned(), environment().collect());
     let mut stores = STORES.lock().unwrap_or_else(PoisonError::into_inner);
     // A parent's connections are not a forked child's to use or to close.
     stores.extract_if(.., |(known, _)| known.0 != key.0).for_each(std::mem::forget);
@@ -80,24 +81,27 @@ fn kept_store(scheme: &str, root: &str) -> io::Result<Arc<dyn ObjectStore>> {
 }
 
 fn new_store(scheme: &str, root: &str) -> io::Result<Arc<dyn ObjectStore>> {
-    fn shared(store: object_store::Result<impl ObjectStore>) -> io::Result<Arc<dyn ObjectStore>> {
-        Ok(Arc::new(store.map_err(io_error)?))
-    }
-    match scheme {
-        "s3" | "s3a" => shared(AmazonS3Builder::from_env().with_url(root).build()),
-        "gs" => shared(GoogleCloudStorageBuilder::from_env().with_url(root).build()),
-        "az" | "abfs" | "abfss" => shared(MicrosoftAzureBuilder::from_env().with_url(root).build()),
+    let mut url = Url::parse(root).map_err(invalid)?;
+    let variables: &[&str] = match scheme {
+        "s3" | "s3a" => &["AWS_"],
+        "gs" => &["GOOGLE_"],
+        "az" | "abfs" | "abfss" => &["AZURE_", "IDENTITY_ENDPOINT"],
         "http" | "https" => {
-            let mut url = Url::parse(root).map_err(invalid)?;
             let options = ClientOptions::new().with_allow_http(scheme == "http");
+            let options =
+                TIMEOUTS.into_iter().fold(options, |options, (key, value)| options.with_config(key, value));
             let options = options.with_default_headers(take_login(&mut url)?);
-            shared(HttpBuilder::new().with_url(url).with_client_options(options).build())
+            let store = HttpBuilder::new().with_url(url).with_client_options(options).build();
+            return Ok(Arc::new(store.map_err(io_error)?));
         }
-        _ => Err(io::Error::new(
-            ErrorKind::Unsupported,
-            format!("{scheme}:// is not one of s3://, gs://, az://, http:// and https://"),
-        )),
-    }
+        _ => {
+            let why = format!("{scheme}:// is not one of s3://, gs://, az://, http:// and https://");
+            return Err(io::Error::new(ErrorKind::Unsupported, why));
+        }
+    };
+    let settings = environment().filter(|(name, _)| variables.iter().any(|start| name.starts_with(start)));
+    let defaults = TIMEOUTS.map(|(key, value)| (key.as_ref().to_owned(), value.to_owned()));
+    Ok(parse_url_opts(&url, defaults.into_iter().chain(settings)).map_err(io_error)?.0.into())
 }
 
 /// Moves a URL's user name and password into a header.

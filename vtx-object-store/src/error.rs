@@ -48,13 +48,17 @@ pub fn without_secrets(text: &str) -> String {
         None => text.to_owned(),
     };
     let text: String = text.split_inclusive(char::is_whitespace).map(word_without_secrets).collect();
-    let secrets = std::env::vars_os().filter_map(|(name, value)| {
-        let (name, value) = (name.into_string().ok()?, value.into_string().ok()?);
-        let is_secret = STORE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
-            && SECRET_WORDS.iter().any(|word| name.contains(word));
-        (is_secret && value.len() >= MIN_SECRET_LEN).then_some(value)
+    let secrets = environment().filter(|(name, value)| {
+        STORE_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+            && SECRET_WORDS.iter().any(|word| name.contains(word))
+            && value.len() >= MIN_SECRET_LEN
     });
-    secrets.fold(text, |text, secret| text.replace(&secret, "***"))
+    secrets.fold(text, |text, (_, secret)| text.replace(&secret, "***"))
+}
+
+/// The variables that are text.
+pub(crate) fn environment() -> impl Iterator<Item = (String, String)> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
 }
 
 fn status_and_code(response: &str) -> String {

@@ -13,7 +13,8 @@ use vtx::{MetadataValue, WriteOptions};
 
 use crate::array::EditionNames;
 use crate::capsules::{Capsule, export_schema, import_stream};
-use crate::work::{Caller, detached};
+use crate::objects::is_url;
+use crate::work::{Caller, detached, interruptible};
 
 /// A larger batch is written in slices, with a look for Ctrl-C between them.
 const SLICE_ROWS: usize = 1 << 18;
@@ -26,7 +27,9 @@ pub struct PyFile(pub vtx::File);
 impl PyFile {
     #[new]
     fn open(py: Python, path: PathBuf) -> PyResult<Self> {
-        detached(py, || vtx::open(path).map(Self))
+        // A server may keep us waiting as long as any amount of work.
+        let weight = if is_url(path.clone()) { usize::MAX } else { 0 };
+        interruptible(py, weight, || vtx::open(path).map(Self))
     }
 
     fn __len__(&self) -> usize {
