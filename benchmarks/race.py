@@ -21,15 +21,15 @@ HERE = Path(__file__).parent
 READERS = ["reference", "parquet", "lance"]
 RACES = {
     "write": Race("Write", "write", "vtx", ["reference", "parquet"], shown=("lance",)),
+    "threads-write": Race("Write, against one thread", "write", "vtx", ["vtx-one-thread"]),
+    "first-write": Race("First write in a process", "write", "vtx", ["reference", "parquet"], "first"),
     "scan": Race("Scan", "scan", "vtx", READERS),
     "filter": Race("Selective filter", "filter", "vtx", ["reference", "parquet"]),
     "take": Race("Take 100 rows", "take", "vtx", READERS),
     "scan-tuned": Race("Scan, against a tuned allocator", "scan", "vtx", ["reference-tuned"]),
     "scan-theirs": Race("Scan of the reference's files", "scan", "vtx-on-reference", ["reference"]),
     "scan-editions": Race("Scan with opt-in editions, against our default", "scan", "vtx-editions", ["vtx"]),
-    "threads-write": Race("Write, against one thread", "write", "vtx", ["vtx-one-thread"]),
     "threads-scan": Race("Scan, against one thread", "scan", "vtx", ["vtx-one-thread"]),
-    "first-write": Race("First write in a process", "write", "vtx", ["reference", "parquet"], "first"),
     "first-scan": Race("First scan in a process", "scan", "vtx", READERS, "first"),
     "first-filter": Race("First filter in a process", "filter", "vtx", ["reference", "parquet"], "first"),
     "first-take": Race("First take in a process", "take", "vtx", READERS, "first"),

@@ -3,6 +3,8 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
 
 use tempfile::TempPath;
 
@@ -23,20 +25,32 @@ impl Destination for AtomicFile {
 pub struct AtomicFile {
     file: fs::File,
     rename: Option<(TempPath, PathBuf)>,
-    /// The bytes written since the disk was last told to start on them.
-    unstarted: usize,
+    /// The bytes written since the last sync was asked for.
+    unsynced: usize,
+    syncer: Option<Syncer>,
 }
 
-/// The disk is told to start on what has been written after this many bytes.
-const WRITEBACK_BYTES: usize = 256 << 10;
+/// A sync is asked for after this many bytes.
+const SYNC_BYTES: usize = 512 << 10;
 
-/// Has the disk work while the caller goes on, so that the last sync finds little left to do.
-#[allow(unsafe_code)]
-fn start_writeback(_file: &fs::File) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: it takes no memory of ours, and the file is open. A failure shows again in the last sync.
-    unsafe {
-        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(_file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+/// A thread that syncs the file while it is being written, so that the last sync finds little left to do.
+struct Syncer {
+    requests: SyncSender<()>,
+    /// The system reports a failed write to one sync only, so this one's result counts.
+    thread: JoinHandle<io::Result<()>>,
+}
+
+impl Syncer {
+    fn start(file: fs::File) -> io::Result<Self> {
+        let (requests, asked) = sync_channel(1);
+        let thread =
+            thread::Builder::new().spawn(move || asked.iter().try_for_each(|()| file.sync_data()))?;
+        Ok(Self { requests, thread })
+    }
+
+    fn finish(self) -> io::Result<()> {
+        drop(self.requests);
+        self.thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 }
 
@@ -48,7 +62,8 @@ impl AtomicFile {
             return Ok(Self {
                 file: fs::File::options().write(true).open(path)?,
                 rename: None,
-                unstarted: 0,
+                unsynced: 0,
+                syncer: None,
             });
         }
         let target = if old.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
@@ -72,13 +87,14 @@ impl AtomicFile {
             };
             file.set_permissions(old.permissions())?;
         }
-        Ok(Self { file, rename: Some((temporary, target)), unstarted: 0 })
+        Ok(Self { file, rename: Some((temporary, target)), unsynced: 0, syncer: None })
     }
 
     /// Syncs the bytes to disk and puts the file in place.
     pub fn commit(self) -> io::Result<()> {
         let Some((temporary, target)) = self.rename else { return Ok(()) };
         self.file.sync_all()?;
+        self.syncer.map_or(Ok(()), Syncer::finish)?;
         Ok(temporary.persist(target)?)
     }
 }
@@ -86,10 +102,15 @@ impl AtomicFile {
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let len = self.file.write(bytes)?;
-        self.unstarted += len;
-        if self.unstarted >= WRITEBACK_BYTES && self.rename.is_some() {
-            start_writeback(&self.file);
-            self.unstarted = 0;
+        self.unsynced += len;
+        if self.unsynced >= SYNC_BYTES && self.rename.is_some() {
+            let syncer = match &mut self.syncer {
+                Some(running) => running,
+                none => none.insert(Syncer::start(self.file.try_clone()?)?),
+            };
+            // A sync that is already waiting its turn will take these bytes too.
+            let _ = syncer.requests.try_send(());
+            self.unsynced = 0;
         }
         Ok(len)
     }

@@ -38,6 +38,7 @@ pub(crate) async fn open(
 pub(crate) fn schema_of(file: &File) -> Schema {
     let as_view = |field: &FieldRef| {
         let view = match field.data_type() {
+            _ if field.extension_type_name().is_some() => return field.clone(),
             DataType::Utf8 | DataType::LargeUtf8 => DataType::Utf8View,
             DataType::Binary | DataType::LargeBinary => DataType::BinaryView,
             _ => return field.clone(),

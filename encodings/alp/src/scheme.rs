@@ -14,7 +14,20 @@ use crate::{Alp, AlpRd, alp, rd};
 /// Scaling changes nothing about repeats, which are better found in the floats themselves.
 const NOT_FOR_INTS: &[&str] = &["dictionary", "runend", "rle", "sparse"];
 
-pub(crate) struct AlpScheme;
+pub(crate) struct AlpScheme {
+    /// Whether the nulls go down with the integers. They do under `compact`, whose coders then skip those rows.
+    pub keeps_nulls: bool,
+}
+
+impl AlpScheme {
+    fn applies(&self, input: &Input, cascade: &dyn Cascade) -> bool {
+        is_float(input.dtype()) && self.keeps_nulls == (cascade.is_compact() && input.null_count() > 0)
+    }
+
+    fn integers(&self, fitted: &Array, input: &Input) -> Result<Array> {
+        fitted.with_validity(input.validity().filter(|_| self.keeps_nulls).cloned())
+    }
+}
 
 /// The exponents of the column's last chunk while they suit, or else new ones.
 fn exponents(input: &Input, cascade: &mut dyn Cascade) -> Result<Exponents> {
@@ -29,7 +42,11 @@ fn exponents(input: &Input, cascade: &mut dyn Cascade) -> Result<Exponents> {
 
 impl Scheme for AlpScheme {
     fn name(&self) -> &'static str {
-        "alp"
+        if self.keeps_nulls { "alp_with_nulls" } else { "alp" }
+    }
+
+    fn keeps_nulls(&self) -> bool {
+        self.keeps_nulls
     }
 
     fn wire_ids(&self) -> &'static [&'static str] {
@@ -37,7 +54,7 @@ impl Scheme for AlpScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-        if !is_float(input.dtype()) {
+        if !self.applies(input, cascade) {
             return Ok(Estimate::Skip);
         }
         let sample = input.sample()?;
@@ -52,17 +69,22 @@ impl Scheme for AlpScheme {
             _ => cascade.estimate(&encoded.exceptions, &[])?,
         };
         let scaled = |count: usize| count * input.len() / sample.len();
-        let bytes = scaled(cascade.estimate(&encoded.fitted, NOT_FOR_INTS)? + exceptions);
+        let bytes =
+            scaled(cascade.estimate(&self.integers(&encoded.fitted, sample)?, NOT_FOR_INTS)? + exceptions);
         Ok(Estimate::Bytes(bytes + Patched::overhead(scaled(misses), input.len(), cascade.editions())))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
-        if !is_float(input.dtype()) {
+        if !self.applies(input, cascade) {
             return Ok(None);
         }
         let (exponents, editions) = (exponents(input, cascade)?, cascade.editions().clone());
         let encoded = Alp::scale(input, exponents)?;
-        let floats = Alp::over(input.dtype(), cascade.compress(0, &encoded.fitted, NOT_FOR_INTS)?, exponents);
+        let floats = Alp::over(
+            input.dtype(),
+            cascade.compress(0, &self.integers(&encoded.fitted, input)?, NOT_FOR_INTS)?,
+            exponents,
+        );
         let compress = &mut |slot: usize, child: &Array| cascade.compress(1 + slot, child, &[]);
         Patched::compress(floats, &encoded.rows, &encoded.exceptions, Nulls::FromInner, &editions, compress)
             .map(Some)
