@@ -180,26 +180,29 @@ fn decimal_bounds(values: &[i128]) -> Option<(i128, i128)> {
     if spill == 0 && min <= max { Some((min.into(), max.into())) } else { min_max(values) }
 }
 
-/// Compares sixteen leading bytes as one number, and whole strings only on a tie.
+/// Orders strings by one number each, of their first 15 bytes and then their length, and looks further only on a tie.
 fn string_bounds(strings: &crate::Strings) -> Option<(&[u8], &[u8])> {
-    let heap = &**strings.heap();
-    let keyed = |ends: &[u32]| {
-        let (start, len) = (ends[0] as usize, (ends[1] - ends[0]) as usize);
-        let padded = || std::array::from_fn(|at| heap.get(start + at).map_or(0, |&byte| byte));
-        let word = u128::from_be_bytes(heap[start..].first_chunk().copied().unwrap_or_else(padded));
-        (word & !u128::MAX.unbounded_shr(8 * len.min(16) as u32), &heap[start..start + len])
+    const KEPT: [u128; 17] = {
+        let (mut masks, mut len) = ([0; 17], 0);
+        while len <= 16 {
+            masks[len] = !(u128::MAX.unbounded_shr(8 * len as u32) | 0xFF);
+            len += 1;
+        }
+        masks
     };
-    let mut rows = strings.offsets().windows(2).map(keyed);
-    let (mut min, mut max) = rows.next().map(|first| (first, first))?;
-    for row in rows {
-        let repeats =
-            |bound: (u128, &[u8])| row.0 == bound.0 && row.1.len() == bound.1.len() && row.1.len() <= 16;
-        if row.0 <= min.0 && !repeats(min) {
-            min = min.min(row);
-        }
-        if row.0 >= max.0 && !repeats(max) {
-            max = max.max(row);
-        }
-    }
-    Some((min.1, max.1))
+    let heap = &**strings.heap();
+    let key = |ends: &[u32]| {
+        let (start, len) = (ends[0] as usize, (ends[1] - ends[0]).min(16) as usize);
+        let padded = || std::array::from_fn(|at| heap.get(start + at).map_or(0, |&byte| byte));
+        u128::from_be_bytes(heap[start..].first_chunk().copied().unwrap_or_else(padded)) & KEPT[len]
+            | len as u128
+    };
+    let keys: crate::BufferMut<u128> = strings.offsets().windows(2).map(key).collect();
+    let (least, greatest) = min_max(&keys)?;
+    let tied = |bound: u128| {
+        // A key holds all of a string that is short.
+        let rows = keys.iter().enumerate().filter(move |(_, key)| **key == bound);
+        rows.take(if bound as u8 == 16 { usize::MAX } else { 1 }).map(|(row, _)| strings.get(row))
+    };
+    tied(least).min().zip(tied(greatest).max())
 }

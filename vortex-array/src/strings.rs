@@ -152,6 +152,9 @@ impl BytesBuilder {
     /// Spare bytes after those that [`Self::extend_with`] was asked for, so that kernels can store whole words.
     pub const SLACK: usize = 64;
 
+    /// See [`Self::repeat`].
+    pub const LONG_RUN: usize = 64;
+
     /// A builder with room for this many rows and bytes.
     pub fn with_capacity(rows: usize, bytes: usize) -> Self {
         let mut offsets = BufferMut::with_capacity(rows + 1);
@@ -196,6 +199,25 @@ impl BytesBuilder {
         self.heap.extend_from_slice(bytes);
         self.offsets.push(self.heap.len() as u32);
         Ok(())
+    }
+
+    /// Appends `rows` copies of one row. From about [`Self::LONG_RUN`] rows on, this is the fastest way.
+    pub fn repeat(&mut self, bytes: &[u8], rows: usize) -> Result<()> {
+        let total = rows.saturating_mul(bytes.len());
+        self.extend_with(rows, total, |heap, ends| {
+            let mut filled = bytes.len().min(total);
+            heap[..filled].copy_from_slice(&bytes[..filled]);
+            while filled < total {
+                let more = filled.min(total - filled);
+                heap.copy_within(..more, filled);
+                filled += more;
+            }
+            let len = bytes.len() as u32;
+            vectorized!(
+                ends.iter_mut().zip(1..).for_each(|(end, rows): (_, u32)| *end = rows.wrapping_mul(len))
+            );
+            Ok(())
+        })
     }
 
     /// Appends `rows` rows of at most `max_bytes` in all. `fill` gets the heap, with [`Self::SLACK`] to spare,

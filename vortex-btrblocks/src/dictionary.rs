@@ -160,7 +160,7 @@ impl Scheme for DictionaryScheme {
         };
         // An estimate for strings trains a table, which is not worth it where the dictionary is sure to win.
         let is_clear = input.ptype().is_none()
-            && 8 * coded.values.nbytes() < input.values().nbytes()
+            && 4 * coded.values.nbytes() < input.values().nbytes()
             && !cascade.is_compact();
         let values =
             if is_clear { coded.values.nbytes() * 2 / 3 } else { cascade.estimate(&coded.values, &[])? };

@@ -18,6 +18,18 @@ pub(crate) struct Split {
     pub bits: f64,
 }
 
+/// The greatest [`MAX_CODES`] of the counts, descending.
+fn commonest(counts: &[(usize, u16)]) -> Vec<(usize, u16)> {
+    let mut ranked = Vec::with_capacity(MAX_CODES + 1);
+    for &count in counts {
+        if ranked.get(MAX_CODES - 1).is_none_or(|&least| count > least) {
+            ranked.insert(ranked.partition_point(|&other| other > count), count);
+            ranked.truncate(MAX_CODES);
+        }
+    }
+    ranked
+}
+
 impl Split {
     /// Tries every cut and every width of code on a sample of the floats' bits.
     pub fn search<T: Int>(values: &[T]) -> Self {
@@ -28,8 +40,10 @@ impl Split {
         let mut counts: Vec<_> = tops.chunk_by(u16::eq).map(|same| (same.len(), same[0])).collect();
         let mut best = Self { right_width: width - 1, dictionary: vec![0], bits: f64::INFINITY };
         for right_width in width - 16..width {
-            let mut ranked = counts.clone();
-            ranked.sort_unstable_by(|a, b| b.cmp(a));
+            if right_width as f64 >= best.bits {
+                break;
+            }
+            let ranked = commonest(&counts);
             for code_bits in 0..=MAX_CODES.ilog2() as usize {
                 let coded = &ranked[..ranked.len().min(1 << code_bits)];
                 let misses = tops.len() - coded.iter().map(|&(count, _)| count).sum::<usize>();

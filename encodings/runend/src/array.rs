@@ -85,6 +85,15 @@ fn decode_bytes(values: &Array, runs: Runs, len: usize, out: &mut BytesBuilder) 
     // Padding lets the last value be copied with whole words too.
     decoded.push(&[0; 32])?;
     let (offsets, heap) = decoded.parts();
+    if len >= BytesBuilder::LONG_RUN * runs.ends.len() {
+        let mut start = 0;
+        return offsets.windows(2).zip(runs.ends.iter()).try_for_each(|(span, &end)| {
+            out.repeat(
+                &heap[span[0] as usize..span[1] as usize],
+                (end - std::mem::replace(&mut start, end)) as usize,
+            )
+        });
+    }
     let sizes: BufferMut<u32> = offsets.windows(2).map(|ends| ends[1] - ends[0]).collect();
     let [mut starts, mut lengths] = [(); 2].map(|()| BufferMut::scratch(len));
     expand(offsets, &runs.ends, &mut starts);

@@ -228,11 +228,10 @@ impl<C: Coder> Scheme for TokenScheme<C> {
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
         let Some(text) = Self::text(input)? else { return Ok(Estimate::Skip) };
-        let ideal = Fit {
-            codes_per_byte: 1.0 / C::LONGEST_TOKEN as f64,
-            code_bits: 8,
-            text_bytes: text.span().len(),
-        };
+        // A row takes a code however short it is.
+        let (text_bytes, rows) = (text.span().len(), text.lengths().iter().filter(|&&len| len > 0).count());
+        let codes = rows.max(text_bytes / C::LONGEST_TOKEN);
+        let ideal = Fit { codes_per_byte: codes as f64 / text_bytes as f64, code_bits: 8, text_bytes };
         if !cascade.is_compact() && ideal.packed_bytes(&text) >= cascade.best_bytes() {
             return Ok(Estimate::Skip);
         }

@@ -5,15 +5,15 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
+use super::look_up::{StringTable, gather};
 use super::{Chunked, Masked, Slice, Take};
 use crate::efficiency::{Content, Kept, Parts, Reach, Tally};
 use crate::scheme::cached;
 use crate::simd::{append_bits, largest};
 use crate::wire::Varints;
 use crate::{
-    Array, BooleanBuffer, BufferMut, BytesBuilder, DType, Editions, Encoding, Op, Out, Physical, Predicate,
-    Result, Rows, Strings, Values, Wire, WireNode, bit_builder, both_valid, ensure, uniform_bits, vectorized,
-    with_width,
+    Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Op, Out, Physical, Predicate, Result, Rows,
+    Wire, WireNode, bit_builder, both_valid, ensure, uniform_bits, with_width,
 };
 
 /// Children: the codes and the values. A row is null if its code or its value is.
@@ -28,22 +28,7 @@ pub struct Dictionary {
     values: Array,
     is_pinned: bool,
     decoded: OnceLock<Array>,
-    padded: OnceLock<Padded>,
-}
-
-/// More slots of over 32 bytes would not stay in the cache.
-const MOST_WIDE_SLOTS: usize = 4096;
-
-/// Short strings at a fixed stride, so that each is copied with one store.
-#[derive(Debug)]
-struct Padded {
-    /// Zero if some string is too long for that.
-    stride: usize,
-    slots: Values<u8>,
-    lengths: Values<u32>,
-    /// The length of every string, if they have but one.
-    only_length: Option<u32>,
-    is_text: bool,
+    strings: OnceLock<StringTable>,
 }
 
 impl Dictionary {
@@ -58,7 +43,7 @@ impl Dictionary {
     }
 
     fn build(values: Array, is_pinned: bool) -> Arc<Self> {
-        Arc::new(Self { values, is_pinned, decoded: OnceLock::new(), padded: OnceLock::new() })
+        Arc::new(Self { values, is_pinned, decoded: OnceLock::new(), strings: OnceLock::new() })
     }
 
     /// The values.
@@ -102,78 +87,6 @@ impl Dictionary {
         self.decoded.get().is_some()
             || self.values.len() <= rows.min(4096) * if rows < 1024 { 4 } else { 256 }
     }
-}
-
-impl Padded {
-    fn new(strings: &Strings) -> Self {
-        let lengths = strings.lengths().freeze();
-        let longest = largest(&lengths);
-        let only_length = lengths.iter().all(|&len| len == longest).then_some(longest);
-        let stride = match longest {
-            1 | 2 | 4 if only_length.is_some() => longest as usize,
-            0..=32 => (longest as usize).next_power_of_two().max(8),
-            33..=128 if strings.len() <= MOST_WIDE_SLOTS => (longest as usize).next_multiple_of(32),
-            _ => 0,
-        };
-        let mut slots = BufferMut::filled(0, stride * strings.len());
-        if stride > 0 {
-            slots
-                .chunks_mut(stride)
-                .zip(strings.iter())
-                .for_each(|(slot, bytes)| slot[..bytes.len()].copy_from_slice(bytes));
-        }
-        Self { stride, slots: slots.freeze(), lengths, only_length, is_text: strings.is_text() }
-    }
-
-    fn gather<const STRIDE: usize>(&self, codes: &[u32], out: &mut BytesBuilder) -> Result<()> {
-        let (slots, lengths) = (self.slots.as_chunks::<STRIDE>().0, &*self.lengths);
-        // Wide slots are mostly padding, for which room would be wasted.
-        let exact = || codes.iter().map(|&code| lengths[code as usize] as usize).sum::<usize>() + STRIDE;
-        out.extend_with(
-            codes.len(),
-            if STRIDE > 32 { exact() } else { codes.len() * STRIDE },
-            |heap, ends| {
-                if let Some(len) = self.only_length {
-                    vectorized!(
-                        ends.iter_mut()
-                            .zip(1..)
-                            .for_each(|(end, rows): (_, u32)| *end = rows.wrapping_mul(len))
-                    );
-                    if len as usize == STRIDE {
-                        gather(slots, codes, &mut heap.as_chunks_mut().0[..codes.len()]);
-                        return Ok(());
-                    }
-                }
-                vectorized!(pack(slots, lengths, codes, heap, ends));
-                Ok(())
-            },
-        )
-    }
-}
-
-/// Copies each code's whole slot, and lets the next overwrite its padding. As arguments, the slices stay in registers.
-#[inline(always)]
-fn pack<const STRIDE: usize>(
-    slots: &[[u8; STRIDE]],
-    lengths: &[u32],
-    codes: &[u32],
-    heap: &mut [u8],
-    ends: &mut [u32],
-) {
-    let Some(last) = lengths.len().checked_sub(1) else { return };
-    let (slots, mut at) = (&slots[..=last], 0);
-    for (&code, end) in codes.iter().zip(ends) {
-        let code = last.min(code as usize);
-        heap[at..at + STRIDE].copy_from_slice(&slots[code]);
-        at += lengths[code] as usize;
-        *end = at as u32;
-    }
-}
-
-/// Codes are within the values, which are not empty; the clamp only spares the bounds check.
-fn gather<T: Copy>(values: &[T], codes: &[u32], out: &mut [T]) {
-    let Some(last) = values.len().checked_sub(1) else { return };
-    out.iter_mut().zip(codes).for_each(|(slot, &code)| *slot = values[last.min(code as usize)]);
 }
 
 fn gather_fixed<T: Pod>(values: &Array, codes: &[u32], out: Out) -> Result<()> {
@@ -276,33 +189,8 @@ impl Encoding for Dict {
                 with_width!(width, T => gather_fixed::<T>(dictionary.decoded()?, &codes, out))
             }
             Physical::Bytes if dictionary.is_worth_decoding(rows.len()) => {
-                let values = dictionary.decoded()?;
-                let (padded, out) =
-                    (cached(&dictionary.padded, || Ok(Padded::new(&values.strings()?)))?, out.bytes()?);
-                let was_text = out.all_text();
-                match padded.stride {
-                    1 => padded.gather::<1>(&codes, out),
-                    2 => padded.gather::<2>(&codes, out),
-                    4 => padded.gather::<4>(&codes, out),
-                    8 => padded.gather::<8>(&codes, out),
-                    16 => padded.gather::<16>(&codes, out),
-                    32 => padded.gather::<32>(&codes, out),
-                    64 => padded.gather::<64>(&codes, out),
-                    96 => padded.gather::<96>(&codes, out),
-                    128 => padded.gather::<128>(&codes, out),
-                    _ => {
-                        let (strings, of) = (values.strings()?, |table: &[u32]| {
-                            let mut found = BufferMut::scratch(codes.len());
-                            gather(table, &codes, &mut found);
-                            found
-                        });
-                        out.gather(strings.heap(), &of(strings.offsets()), &of(&padded.lengths))
-                    }
-                }?;
-                if was_text && padded.is_text {
-                    out.vouch_for_text();
-                }
-                Ok(())
+                let table = || Ok(StringTable::new(dictionary.decoded()?.strings()?));
+                cached(&dictionary.strings, table)?.append(&codes, out.bytes()?)
             }
             _ => dictionary.values.decode(Rows::Indices(&as_indices(&codes)), out),
         }
@@ -386,9 +274,7 @@ impl Encoding for Dict {
     fn keeps(&self, this: &Array, kept: &mut Kept) {
         kept.children(this);
         self.dictionary.decoded.get().inspect(|decoded| kept.array(decoded));
-        if let Some(padded) = self.dictionary.padded.get() {
-            kept.bytes(padded, padded.slots.len() + size_of_val(&*padded.lengths));
-        }
+        self.dictionary.strings.get().inspect(|table| kept.bytes(*table, table.own_bytes()));
     }
 
     fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {

@@ -6,6 +6,7 @@ mod constant;
 mod deferred;
 mod dict;
 mod list;
+mod look_up;
 mod masked;
 mod plain;
 mod relabel;
