@@ -201,6 +201,8 @@ def test_errors_name_their_cause(sql, stored, path):
     path.write_bytes(damaged)
     message = sql("SELECT sum(n) FROM 'table.vortex'", fails=True)
     assert "table.vortex" in message and "checksum" in message
+    path.write_bytes(b"")
+    assert "it has no bytes" in sql("SELECT count(*) FROM './'", fails=True)
 
 
 def test_remote_files(sql, s3, web, stored, path):

@@ -20,7 +20,8 @@ use datafusion::datasource::listing::{ListingTable, ListingTableConfig, ListingT
 use datafusion::datasource::provider::DefaultTableFactory;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::SessionContext;
-use vortex_array::Registry;
+use futures::TryStreamExt;
+use vortex_array::{Registry, err};
 
 pub use self::format::VortexFormat;
 pub use self::functions::variant_functions;
@@ -40,6 +41,13 @@ pub async fn table(state: &dyn Session, location: &str, registry: Arc<Registry>)
     let url = ListingTableUrl::parse(location)?;
     let options = VortexFormat::new(registry).listing_options();
     let options = if url.is_collection() { options } else { options.with_file_extension("") };
+    let store = state.runtime_env().object_store(&url)?;
+    let files: Vec<_> =
+        url.list_all_files(state, &*store, &options.file_extension).await?.try_collect().await?;
+    // A listing table would pass over it, and its rows would be missed.
+    if let Some(empty) = files.iter().find(|file| file.size == 0) {
+        return Err(external(err!(Corrupt, "{}: not a Vortex file: it has no bytes", empty.location)));
+    }
     let config = ListingTableConfig::new(url).with_listing_options(options);
     ListingTable::try_new(config.infer_partitions_from_path(state).await?.infer_schema(state).await?)
 }

@@ -46,6 +46,6 @@ pub(super) fn run(query: &str, format: RowFormat) -> Result<()> {
 fn describe(error: &DataFusionError) -> String {
     without_secrets(&match error.find_root() {
         DataFusionError::SQL(syntax, _) => syntax.to_string(),
-        other => other.message().into(),
+        other => other.message().replace('\n', " "),
     })
 }

@@ -15,7 +15,6 @@ use datafusion::object_store::{self, ObjectStore};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use futures::TryStreamExt;
 use url::{Position, Url};
-use vtx_datafusion::VortexFormat;
 
 use crate::cli::convert::Kind;
 use crate::object_store::Object;
@@ -78,18 +77,10 @@ impl UrlTableFactory for Files {
         if files.is_empty() {
             return Err(DataFusionError::Plan(format!("{name} matches no file")));
         }
-        let config = ListingTableConfig::new(url);
-        let config =
-            if is_named_vortex || files.iter().any(|file| file.location.extension() == Some("vortex")) {
-                let options = VortexFormat::new(crate::registry()).listing_options();
-                config.with_listing_options(if is_named_vortex {
-                    options.with_file_extension("")
-                } else {
-                    options
-                })
-            } else {
-                config.infer_options(&state).await?
-            };
+        if is_named_vortex || files.iter().any(|file| file.location.extension() == Some("vortex")) {
+            return Ok(Some(Arc::new(vtx_datafusion::table(&state, name, crate::registry()).await?)));
+        }
+        let config = ListingTableConfig::new(url).infer_options(&state).await?;
         let config = config.infer_partitions_from_path(&state).await?.infer_schema(&state).await?;
         Ok(Some(Arc::new(ListingTable::try_new(config)?)))
     }
