@@ -12,11 +12,19 @@ ROOT = Path(__file__).parents[2]
 LEFT_OUT = re.compile(r"^(\w+=\S+ )*(cargo|pip|scripts/\w+|spark-submit) ?(.*\\\n)*.*", re.MULTILINE)
 
 
+def examples(page):
+    return re.findall(r"```(sh|python|pycon)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+
+
+def has_examples(page):
+    return any(LEFT_OUT.sub("", code).strip() for _, code in examples(page))
+
+
 def run_page(page, folder, command):
     """Runs the examples in order, in `folder` and with `command` as `vtx`. Returns how many there were."""
     (folder / "testdata").symlink_to(ROOT / "testdata")
     environment = os.environ | {"PATH": f"{command.parent}{os.pathsep}{os.environ['PATH']}"}
-    blocks, names = re.findall(r"```(sh|python|pycon)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL), {}
+    blocks, names = examples(page), {}
     with contextlib.chdir(folder):
         for language, code in blocks:
             if language == "sh":

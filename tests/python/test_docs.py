@@ -5,16 +5,16 @@ from pathlib import Path
 import pytest
 
 import vtx
-from pages import ROOT, run_page
+from pages import ROOT, has_examples, run_page
 
 # The first two need the S3 server or SQL; test_spark.py runs the last.
 HEAVY = ["docs/storage.md", "docs/sql.md", "docs/spark.md"]
 PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in HEAVY])
+@pytest.mark.parametrize("page", [page for page in PAGES if page not in HEAVY and has_examples(page)])
 def test_the_examples_run(page, tmp_path):
-    run_page(page, tmp_path, Path(sys.executable).with_name("vtx"))
+    assert run_page(page, tmp_path, Path(sys.executable).with_name("vtx"))
 
 
 @pytest.mark.heavy
