@@ -20,7 +20,8 @@ pub(crate) struct Needs<'a> {
     ranges: Vec<Range<u64>>,
 }
 
-fn paths_of<'a>(expressions: impl IntoIterator<Item = &'a Bound>) -> Vec<&'a [usize]> {
+/// The path of each column that the expressions read.
+pub(crate) fn paths_of<'a>(expressions: impl IntoIterator<Item = &'a Bound>) -> Vec<&'a [usize]> {
     let mut paths = Vec::new();
     expressions.into_iter().for_each(|expression| expression.columns(&mut paths));
     paths

@@ -49,8 +49,8 @@ impl Object {
             }
         };
         let path = Path::parse(path).map_err(invalid)?;
-        let (store, name, url) = (kept_store(&scheme, &root)?, without_secrets(url).into(), url.to_owned());
-        Ok(Self { store, path, name, reconnect: Some(Arc::new(move || Self::at(&url))) })
+        let (store, url) = (kept_store(&scheme, &root)?, url.to_owned());
+        Ok(Self { store, path, reconnect: Some(Arc::new(move || Self::at(&url))) })
     }
 
     /// As [`Self::at`], for an object that will be written.

@@ -25,7 +25,6 @@ mod read;
 mod runtime;
 mod upload;
 
-use std::fmt;
 use std::io::{self, Write};
 use std::sync::Arc;
 
@@ -41,12 +40,11 @@ pub use self::read::RemoteFile;
 use self::runtime::wait;
 pub use self::upload::Upload;
 
-/// A place in a store, where there may or may not be an object. It shows as its URL, without credentials.
+/// A place in a store, where there may or may not be an object.
 #[derive(Clone)]
 pub struct Object {
     store: Arc<dyn ObjectStore>,
     path: Path,
-    name: Arc<str>,
     /// Makes the same object with connections of the calling process's own.
     reconnect: Option<Arc<dyn Fn() -> io::Result<Self> + Send + Sync>>,
 }
@@ -54,7 +52,7 @@ pub struct Object {
 impl Object {
     /// The object at `path` in a store that the caller has set up.
     pub fn new(store: Arc<dyn ObjectStore>, path: Path) -> Self {
-        Self { name: path.as_ref().into(), store, path, reconnect: None }
+        Self { store, path, reconnect: None }
     }
 
     /// The store.
@@ -109,11 +107,5 @@ impl Object {
     /// Deletes the object.
     pub fn delete(&self) -> io::Result<()> {
         self.request(async move |store, path| store.delete(&path).await)
-    }
-}
-
-impl fmt::Display for Object {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)
     }
 }

@@ -9,7 +9,7 @@ use vortex_array::{Array, Error, Result, Rows, Values, parallel, set_rows};
 
 use super::hint;
 use crate::chunker::{CHUNK_ROWS, has_dictionary};
-use crate::prefetch::Needs;
+use crate::prefetch::{Needs, paths_of};
 use crate::prune::{Ranges, ruled_out_by_any};
 use crate::reader::{Dictionaries, Reader};
 use crate::{File, Layout, LayoutKind, Prefetched};
@@ -81,8 +81,7 @@ impl Plan {
         schema: SchemaRef,
     ) -> Self {
         let (has_filter, conditions) = (filter.is_some(), Vec::from_iter(filter.into_iter().chain(hints)));
-        let mut paths = Vec::new();
-        columns.iter().chain(&conditions).for_each(|bound| bound.columns(&mut paths));
+        let paths = paths_of(columns.iter().chain(&conditions));
         let cuts =
             paths.iter().map(|path| chunk_starts(file.layout(), path)).reduce(shared).unwrap_or_default();
         let (ruled_out, dictionaries) = Default::default();
@@ -143,8 +142,7 @@ impl Plan {
     }
 
     fn blame(&self, what: &Bound, rows: Rows, error: Error) -> Error {
-        let mut paths = Vec::new();
-        what.columns(&mut paths);
+        let paths = paths_of([what]);
         let mut names: Vec<_> =
             paths.iter().map(|path| format!("'{}'", self.file.schema().field(path[0]).name())).collect();
         names.dedup();
