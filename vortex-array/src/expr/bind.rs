@@ -184,6 +184,20 @@ impl Bound {
         Ok(if operator == Comparison::NotEqual { test.negated() } else { test })
     }
 
+    fn like(&self, pattern: &str) -> Result<Self> {
+        let kind = self.dtype.storage().kind();
+        if *kind == Kind::Null {
+            return Ok(Self::unknown());
+        }
+        let (name, type_name) = (self.field.name(), self.type_name());
+        ensure!(
+            self.domain() == Domain::Bytes,
+            Invalid,
+            "LIKE needs a string, but '{name}' is of type {type_name}"
+        );
+        Ok(self.test(like::predicate(pattern, *kind == Kind::Utf8)?))
+    }
+
     /// Whether evaluating it runs a plugin's function, which may fail on rows that it was not meant to see.
     pub fn calls_functions(&self) -> bool {
         matches!(self.node, Node::Call(..)) || self.inputs().iter().any(Self::calls_functions)
@@ -271,16 +285,7 @@ impl Binder<'_> {
                 Ok(Bound::new("condition", DType::BOOL, Node::IsNull(bind(inner)?.into())))
             }
             Expr::In(inner, literals) => membership(&bind(inner)?.comparable(), literals),
-            Expr::Like(inner, pattern) => {
-                let input = bind(inner)?;
-                let (name, type_name) = (input.field.name(), input.type_name());
-                ensure!(
-                    input.domain() == Domain::Bytes,
-                    Invalid,
-                    "LIKE needs a string, but '{name}' is of type {type_name}"
-                );
-                Ok(input.test(like::predicate(pattern, *input.dtype.storage().kind() == Kind::Utf8)?))
-            }
+            Expr::Like(inner, pattern) => bind(inner)?.like(pattern),
             Expr::Call(name, arguments) => {
                 let function = self.registry.function(&name.to_lowercase());
                 let function = function.ok_or_else(|| err!(Invalid, "no function is named '{name}'"))?;

@@ -144,6 +144,12 @@ pub(super) fn nearest_float(digits: i256, scale: i32) -> f64 {
     format!("{digits}e{}", -i64::from(scale)).parse().unwrap_or(f64::NAN)
 }
 
+/// The bytes that pairs of hexadecimal digits stand for.
+pub(super) fn hex_bytes(text: &str) -> Option<Vec<u8>> {
+    let digit = |byte: &u8| char::from(*byte).to_digit(16);
+    text.as_bytes().chunks(2).map(|pair| Some((digit(&pair[0])? << 4 | digit(pair.get(1)?)?) as u8)).collect()
+}
+
 macro_rules! literal_from {
     ($($($native:ty),* => |$value:ident| $literal:expr;)*) => {$($(
         impl From<$native> for Literal {

@@ -2,6 +2,7 @@
 
 use std::str::FromStr;
 
+use super::literal::{DAY_NANOS, hex_bytes};
 use super::{Comparison, Expr, Literal, MAX_DEPTH, col};
 use crate::{Error, Result, ensure, err};
 
@@ -26,7 +27,7 @@ const DURATION_UNITS: [(&str, &str, i128); 7] = [
     ("s", "second", 1_000_000_000),
     ("min", "minute", 60_000_000_000),
     ("h", "hour", 3_600_000_000_000),
-    ("d", "day", super::literal::DAY_NANOS),
+    ("d", "day", DAY_NANOS),
 ];
 
 fn is_name_part(character: char) -> bool {
@@ -237,7 +238,7 @@ impl<'a> Parser<'a> {
         if self.rest.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) {
             let mut before = 'e';
             let ends = |next: char| {
-                let is_sign = "+-".contains(next) && "eE".contains(std::mem::replace(&mut before, next));
+                let is_sign = "+-".contains(next) && "eE".contains(before);
                 before = next;
                 !(is_sign || next == '.' || next.is_ascii_alphanumeric())
             };
@@ -274,9 +275,5 @@ fn duration(text: &str) -> Result<Literal> {
 }
 
 fn hexadecimal(text: &str) -> Result<Literal> {
-    let bytes = (0..text.len()).step_by(2).map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok());
-    bytes
-        .collect::<Option<_>>()
-        .map(Literal::Bytes)
-        .ok_or_else(|| err!(Invalid, "'{text}' is not hexadecimal bytes"))
+    hex_bytes(text).map(Literal::Bytes).ok_or_else(|| err!(Invalid, "'{text}' is not hexadecimal bytes"))
 }

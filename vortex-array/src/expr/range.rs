@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_schema::DataType;
 
-use super::literal::nearest_float;
+use super::literal::{hex_bytes, nearest_float};
 use super::{Bound, Comparison, Literal};
 use crate::arrow::UUID_EXTENSION;
 use crate::simd::append_bits;
@@ -110,9 +110,8 @@ impl Bound {
             (Domain::Bytes, Literal::Text(text))
                 if self.field.extension_type_name() == Some(UUID_EXTENSION) =>
             {
-                let digits = text.replace('-', "");
-                match u128::from_str_radix(&digits, 16) {
-                    Ok(id) if digits.len() == 32 => Position::Bytes(id.to_be_bytes().into()),
+                match hex_bytes(&text.replace('-', "")) {
+                    Some(id) if id.len() == 16 => Position::Bytes(id),
                     _ => bail!(Invalid, "{}", self.mismatch(literal)),
                 }
             }

@@ -94,6 +94,7 @@ fn logic_has_three_values() {
     assert_eq!(truths(flags, "a AND FALSE"), [F, F, F]);
     assert_eq!(truths(Int32Array::from(vec![1, 9]), "a BETWEEN NULL AND 5"), [None, F]);
     assert_eq!(truths(Int32Array::from(vec![1, 9]), "a NOT IN (1, NULL)"), [F, None]);
+    assert_eq!(truths(NullArray::new(1), "a = 'x' OR a NOT LIKE 'x%'"), [None]);
 }
 
 #[test]
@@ -118,5 +119,6 @@ fn wrong_requests_say_what_is_wrong() {
     assert!(message("mode > 1").contains("of type utf8 with the integer 1"));
     assert!(message("id = note").contains("'id' of type i64 with 'note' of type utf8"));
     assert!(message("id > ").contains("position 6"));
+    assert!(message("note = X'+1'").contains("not hexadecimal"));
     assert!(message(&"(".repeat(100_000)).contains("nested more than"));
 }
