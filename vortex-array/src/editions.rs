@@ -79,11 +79,6 @@ impl Editions {
         Ok(Self { members: Arc::new(members.collect()), enabled })
     }
 
-    /// The names of the enabled editions.
-    pub fn names(&self) -> &[&'static str] {
-        &self.enabled
-    }
-
     /// Whether a writer may use this ID.
     pub fn allows(&self, member: Member, id: &str) -> bool {
         self.members.get(&(member, id)).is_some_and(|&(_, enabled)| enabled)

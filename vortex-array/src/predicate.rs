@@ -54,10 +54,9 @@ impl Predicate {
 impl Array {
     /// Which of `rows` pass. Bits of null rows are arbitrary.
     pub fn test(&self, predicate: &Predicate, rows: Rows) -> Result<BooleanBuffer> {
-        let mut bits = bit_builder(0)?;
         let clamped;
         let predicate = match (predicate, self.dtype().ptype()) {
-            _ if rows.is_empty() => return Ok(bits.build()),
+            _ if rows.is_empty() => return Ok(uniform_bits(false, 0)),
             (Predicate::Int(low, high), ptype) => {
                 let (min, max) = ptype.map_or((i128::MIN, i128::MAX), PType::bounds);
                 let (low, high) = (min.max(*low), max.min(*high));
@@ -72,7 +71,7 @@ impl Array {
         if let Some(passed) = self.encoding().test(self, predicate, rows)? {
             return Ok(passed);
         }
-        bits = bit_builder(rows.len())?;
+        let mut bits = bit_builder(rows.len())?;
         self.decode_and_test(predicate, rows, &mut bits)?;
         Ok(bits.build())
     }

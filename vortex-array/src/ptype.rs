@@ -95,8 +95,6 @@ pub trait Native: Pod + Default + PartialOrd + fmt::Debug + Send + Sync + Into<S
 pub trait Int:
     Native + Ord + num_traits::PrimInt + num_traits::WrappingAdd + num_traits::WrappingSub + Into<i128>
 {
-    /// The unsigned type of the same width.
-    type Unsigned: Int;
     /// The low bits of `value`.
     fn wrap(value: i128) -> Self;
     /// Converts as `as` does.
@@ -112,22 +110,26 @@ pub trait Int:
 }
 
 macro_rules! natives {
-    ($($native:ident $ptype:ident $($unsigned:ident)?),*) => {$(
+    ($($native:ident $ptype:ident),*) => {$(
         impl Native for $native {
             const PTYPE: PType = PType::$ptype;
         }
-        $(impl Int for $native {
-            type Unsigned = $unsigned;
+    )*};
+}
+
+macro_rules! ints {
+    ($($native:ident),*) => {$(
+        impl Int for $native {
             #[inline(always)]
             fn wrap(value: i128) -> Self {
                 value as Self
             }
-        })?
+        }
     )*};
 }
 
-natives!(u8 U8 u8, u16 U16 u16, u32 U32 u32, u64 U64 u64, i8 I8 u8, i16 I16 u16, i32 I32 u32, i64 I64 u64);
-natives!(f16 F16, f32 F32, f64 F64);
+natives!(u8 U8, u16 U16, u32 U32, u64 U64, i8 I8, i16 I16, i32 I32, i64 I64, f16 F16, f32 F32, f64 F64);
+ints!(u8, u16, u32, u64, i8, i16, i32, i64);
 
 /// The bits of a 256-bit decimal: the low half, then the high half.
 pub type Wide = [u128; 2];

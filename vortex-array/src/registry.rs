@@ -102,11 +102,6 @@ impl Registry {
         self.functions.get(name).copied()
     }
 
-    /// The reader of an array ID.
-    pub fn reader(&self, id: &str) -> Option<Reader> {
-        self.readers.get(id).copied()
-    }
-
     /// The importer of an Arrow extension type.
     pub fn importer(&self, extension: &str) -> Option<Importer> {
         self.importers.get(extension).copied()

@@ -37,17 +37,17 @@ pub struct Footprint {
 impl Footprint {
     /// Retained over canonical bytes. Lower is better, and a canonical array has 1.
     pub fn storage_efficiency(self) -> f64 {
-        self.over_canonical(self.retained)
+        figure(self.retained, self.canonical)
     }
 
     /// Decoded over canonical bytes. Lower is better, and a canonical array has 1.
     pub fn compute_efficiency(self) -> f64 {
-        self.over_canonical(self.decoded)
+        figure(self.decoded, self.canonical)
     }
+}
 
-    fn over_canonical(self, bytes: u64) -> f64 {
-        if self.canonical == 0 { bytes.max(1) as f64 } else { bytes as f64 / self.canonical as f64 }
-    }
+fn figure(bytes: u64, canonical: u64) -> f64 {
+    if canonical == 0 { bytes.max(1) as f64 } else { bytes as f64 / canonical as f64 }
 }
 
 impl Array {

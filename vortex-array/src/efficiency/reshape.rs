@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Footprint, Kept};
+use super::Kept;
 use crate::arrays::{Chunked, Dict, Slice, Take};
 use crate::{
     Array, BooleanBuffer, Buffer, Encoding, Error, Kind, Nested, Physical, Result, Strings, ensure,
@@ -121,7 +121,7 @@ impl Parts {
             Figure::Written => kept(array).max(array.nbytes() as u64),
             Figure::Compute => decoded,
         };
-        Ok(Footprint { retained: 0, decoded, canonical }.over_canonical(bytes))
+        Ok(super::figure(bytes, canonical))
     }
 
     /// The same encoding over just the parts that the rows need.

@@ -25,7 +25,7 @@ impl ArrayReader {
             registered: registry.readers.clone(),
             readers: ids
                 .into_iter()
-                .map(|id| (id.as_ref().to_owned(), registry.reader(id.as_ref())))
+                .map(|id| (id.as_ref().to_owned(), registry.readers.get(id.as_ref()).copied()))
                 .collect(),
         }
     }
