@@ -75,6 +75,7 @@ impl<'a> Needs<'a> {
     }
 }
 
+/// Visits the segments that [`crate::reader::Reader::read`] will. One that it misses is fetched late, on its own.
 struct Walk<'a, 'file> {
     needs: &'a mut Needs<'file>,
     known: &'a Dictionaries,

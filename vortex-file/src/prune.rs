@@ -4,7 +4,9 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::ops::Range;
 
 use vortex_array::expr::{Bound, Node};
-use vortex_array::{Array, BooleanBuffer, PType, Predicate, Result, Rows, Scalar, uniform_bits};
+use vortex_array::{
+    Array, BooleanBuffer, DType, Error, PType, Predicate, Result, Rows, Scalar, uniform_bits,
+};
 
 use crate::reader::{Dictionaries, Reader};
 use crate::zones::Role;
@@ -30,8 +32,19 @@ enum Question<'a> {
 }
 
 impl Zones {
+    /// All the statistics of the field at `path`: the file's if it is a column, then its zone maps.
+    pub fn of_field(file: &File, path: &[usize]) -> Result<Vec<Self>> {
+        let mut found = Vec::new();
+        if let [column] = *path {
+            found.push(Self::of_file(file, column)?);
+        }
+        let dictionaries = Dictionaries::default();
+        Self::find(&Reader::new(&file.0, &dictionaries, false), file.layout(), path, 0, &mut found)?;
+        Ok(found)
+    }
+
     /// The zone maps beneath `layout`, whose first row is `first_row`, for the field at `path`.
-    pub fn find(
+    fn find(
         reader: &Reader,
         layout: &Layout,
         path: &[usize],
@@ -67,9 +80,9 @@ impl Zones {
     }
 
     /// The file's statistics of a column, as one zone.
-    pub fn of_file(file: &File, column: usize) -> Result<Self> {
+    fn of_file(file: &File, column: usize) -> Result<Self> {
         let (stats, dtype) = (file.column_stats(column)?, file.0.root.field_at(column)?.dtype);
-        let count = vortex_array::DType::from(PType::U64);
+        let count = DType::from(PType::U64);
         let cells = [
             (Role::Min, &dtype, stats.min),
             (Role::Max, &dtype, stats.max),
@@ -83,7 +96,7 @@ impl Zones {
         Ok(Self { first_row: 0, rows, zone_rows: rows.max(1), columns: columns.collect::<Result<_>>()? })
     }
 
-    pub fn count(&self) -> usize {
+    fn count(&self) -> usize {
         self.rows.div_ceil(self.zone_rows)
     }
 
@@ -206,31 +219,12 @@ fn ruled_out(file: &File, condition: &Bound, wanted: bool) -> Result<Ranges> {
         _ => return Ok(Ranges::new()),
     };
     let (Node::Column(path), false) = (&input.node, file.is_empty()) else { return Ok(Ranges::new()) };
-    let (mut maps, mut sets) = (Vec::new(), Vec::new());
-    if let [column] = path[..] {
-        maps.push(Zones::of_file(file, column)?);
-    }
-    let read_zones = Zones::find(
-        &Reader::new(&file.0, &Dictionaries::default(), false),
-        file.layout(),
-        path,
-        0,
-        &mut maps,
-    );
-    let place = |error: vortex_array::Error| {
-        error.at(format_args!("the zone map of column '{}'", input.field.name()))
-    };
-    read_zones.map_err(place)?;
+    let place = |error: Error| error.at(format_args!("the statistics of column '{}'", input.field.name()));
+    let (maps, mut sets) = (Zones::of_field(file, path).map_err(place)?, Vec::new());
     for zones in maps.iter().filter(|zones| zones.rows > 0) {
         let row = |zone: usize| zones.first_row + zones.rows.min(zone * zones.zone_rows);
-        sets.push(
-            zones
-                .ruled_out(&question)
-                .map_err(place)?
-                .set_slices()
-                .map(|(first, end)| row(first)..row(end))
-                .collect(),
-        );
+        let ruled_out = zones.ruled_out(&question).map_err(place)?;
+        sets.push(ruled_out.set_slices().map(|(first, end)| row(first)..row(end)).collect());
     }
     Ok(covered(sets, 1))
 }

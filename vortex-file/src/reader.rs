@@ -19,6 +19,11 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// An open file's layouts never move, so an address names one.
+fn key_of(layout: &Layout) -> usize {
+    std::ptr::from_ref(layout) as usize
+}
+
 /// The dictionaries of dict layouts, decoded once for all the parts of a scan that share them.
 #[derive(Default)]
 pub(crate) struct Dictionaries(Mutex<HashMap<usize, (Arc<Dictionary>, bool)>>);
@@ -30,11 +35,11 @@ impl Dictionaries {
     }
 
     pub fn has(&self, layout: &Layout) -> bool {
-        lock(&self.0).contains_key(&(std::ptr::from_ref(layout) as usize))
+        lock(&self.0).contains_key(&key_of(layout))
     }
 
     fn get(&self, layout: &Layout, read: impl FnOnce() -> Result<Array>) -> Result<Arc<Dictionary>> {
-        let key = std::ptr::from_ref(layout) as usize;
+        let key = key_of(layout);
         if let Some((dictionary, used)) = lock(&self.0).get_mut(&key) {
             *used = true;
             return Ok(dictionary.clone());
@@ -62,7 +67,7 @@ impl Scope for Reader<'_> {
 }
 
 /// The type of the field at `path`, nullable if a struct above it is.
-fn dtype_at(dtype: &DType, path: &[usize]) -> DType {
+pub(crate) fn dtype_at(dtype: &DType, path: &[usize]) -> DType {
     path.iter().fold(dtype.clone(), |parent, &index| {
         let field = parent.children().nth(index).unwrap_or(&DType::NULL);
         field.with_nullable(field.is_nullable() || parent.is_nullable())
@@ -75,7 +80,7 @@ impl<'a> Reader<'a> {
     }
 
     fn segment(&self, layout: &Layout, index: usize, rows: Rows) -> Result<Array> {
-        let key = std::ptr::from_ref(layout) as usize;
+        let key = key_of(layout);
         if let Some((_, array)) = lock(&self.segments).iter().find(|known| known.0 == key) {
             return Ok(array.clone());
         }

@@ -8,7 +8,7 @@ use vortex_array::{Array, Error, Kind, Result, Rows, Scalar, Stats, ensure, para
 
 use crate::chunker::CHUNK_ROWS;
 use crate::prune::Zones;
-use crate::reader::{Dictionaries, Reader};
+use crate::reader::{Dictionaries, Reader, dtype_at};
 use crate::scan::chunk_starts;
 use crate::zones::Role;
 use crate::{File, Layout, LayoutKind};
@@ -85,20 +85,8 @@ impl File {
 
     /// The zone maps of the field at `path` and of the fields beneath it, and the file's statistics of a column.
     fn find_zone_maps(&self, path: &mut Vec<usize>, found: &mut Vec<(Vec<usize>, Zones)>) -> Result<()> {
-        let mut maps = Vec::new();
-        if let [column] = path[..] {
-            maps.push(Zones::of_file(self, column)?);
-        }
-        Zones::find(
-            &Reader::new(&self.0, &Dictionaries::default(), false),
-            self.layout(),
-            path,
-            0,
-            &mut maps,
-        )?;
-        found.extend(maps.into_iter().map(|zones| (path.clone(), zones)));
-        let dtype = path.iter().try_fold(self.dtype(), |parent, &index| parent.children().nth(index));
-        if let Some(Kind::Struct(fields)) = dtype.map(|dtype| dtype.kind()) {
+        found.extend(Zones::of_field(self, path)?.into_iter().map(|zones| (path.clone(), zones)));
+        if let Kind::Struct(fields) = dtype_at(self.dtype(), path).kind() {
             for index in 0..fields.len() {
                 path.push(index);
                 self.find_zone_maps(path, found)?;
