@@ -47,6 +47,14 @@ fn verdicts(table: &Table, range: ByteRange) -> BufferMut<u8> {
     table.tokens.iter().zip(&*table.lengths).map(verdict).collect()
 }
 
+/// The codes at `starts`, of which the node has at least one. An empty row may start past the last.
+fn first_codes(this: &Array, starts: &[u64]) -> Result<BufferMut<u16>> {
+    let last = this.child(CODES).len() as u64 - 1;
+    let firsts: BufferMut<usize> =
+        vectorized!(starts.iter().map(|&start| start.min(last) as usize).collect());
+    this.child(CODES).ints(Rows::Indices(&firsts))
+}
+
 /// The rows that their first token shows to pass, and those that it leaves undecided; `None` if the first
 /// block shows that it decides too few.
 fn by_first_token(
@@ -55,15 +63,12 @@ fn by_first_token(
     range: ByteRange,
     rows: Rows,
 ) -> Result<Option<(BooleanBuffer, BooleanBuffer)>> {
-    let (codes, mut passed, mut undecided) =
-        (this.child(CODES), bit_builder(rows.len())?, bit_builder(rows.len())?);
-    let (verdicts, last_code) = (&*verdicts(table, range), codes.len() as u64 - 1);
+    let (mut passed, mut undecided) = (bit_builder(rows.len())?, bit_builder(rows.len())?);
+    let verdicts = &*verdicts(table, range);
     let if_empty = if RangeBounds::<[u8]>::contains(&range, &[][..]) { PASSES } else { FAILS };
     for block in rows.blocks() {
         let (starts, ends) = this.child(CODE_OFFSETS).offset_pairs(rows.part(block.clone()))?;
-        let firsts: BufferMut<usize> =
-            vectorized!(starts.iter().map(|&start| start.min(last_code) as usize).collect());
-        let firsts = codes.ints::<u16>(Rows::Indices(&firsts))?;
+        let firsts = first_codes(this, &starts)?;
         let verdict = |((&code, start), end)| {
             let verdict = verdicts.get(usize::from(code)).copied().unwrap_or(UNDECIDED);
             std::hint::select_unpredictable(start == end, if_empty, verdict)
@@ -82,12 +87,9 @@ fn by_first_token(
 
 /// Those of `rows`, none of them empty, whose first token does not rule out that they equal `wanted`.
 fn starting_as(this: &Array, table: &Table, wanted: &[u8], rows: &[usize]) -> Result<BooleanBuffer> {
-    let (codes, mut kept) = (this.child(CODES), bit_builder(rows.len())?);
-    let (starts, last_code) =
-        (this.child(CODE_OFFSETS).ints::<u64>(Rows::Indices(rows))?, codes.len() as u64 - 1);
-    let firsts: BufferMut<usize> = starts.iter().map(|&start| start.min(last_code) as usize).collect();
+    let (starts, mut kept) = (this.child(CODE_OFFSETS).ints(Rows::Indices(rows))?, bit_builder(rows.len())?);
     let wanted = u128::from_le_bytes(std::array::from_fn(|at| wanted.get(at).copied().unwrap_or(0)));
-    append_bits(&codes.ints::<u16>(Rows::Indices(&firsts))?, &mut kept, |code| {
+    append_bits(&first_codes(this, &starts)?, &mut kept, |code| {
         let token = table.tokens.get(usize::from(code)).zip(table.lengths.get(usize::from(code)));
         token.is_none_or(|(&token, &len)| {
             (u128::from_le_bytes(token) ^ wanted).trailing_zeros() >= 8 * u32::from(len)
