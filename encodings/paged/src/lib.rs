@@ -113,27 +113,14 @@ impl Pages {
     ) -> Result<()> {
         // Unordered positions come back to a page, which must outlast the call whatever the cache does.
         let mut held: Vec<Option<Arc<Page>>> = vec![None; self.starts.len() - 1];
-        let mut done = 0;
-        while done < positions.len() {
-            let index = self.page_of(positions.get(done));
-            let span = self.starts[index]..self.starts[index + 1];
-            let end = match positions {
-                Rows::Range(start, end) => end.min(span.end) - start,
-                Rows::Indices(indices) => {
-                    done + indices[done..].iter().take_while(|at| span.contains(at)).count()
-                }
-            };
+        positions.for_each_run(&self.starts, |index, within, run| {
             let page = match &mut held[index] {
                 Some(page) => page,
                 slot => slot.insert(self.cache.get(index, load)?),
             };
-            let valid = valid.map(|valid| valid.slice(done, end - done));
-            let out = out.part(done..end, this.dtype());
-            positions
-                .part(done..end)
-                .shifted(-(span.start as isize), |within| page.copy(this, within, valid, out))?;
-            done = end;
-        }
+            let valid = valid.map(|valid| valid.slice(run.start, run.len()));
+            page.copy(this, within, valid, out.part(run, this.dtype()))
+        })?;
         if let Rows::Range(start, end) = positions {
             self.release(start, end);
         }

@@ -36,7 +36,7 @@ pub(crate) struct PageInfo {
 
 /// Buffers: each chunk's metadata, then the pages. Child: the validity, if there are nulls.
 #[derive(Debug)]
-pub struct Pco {
+pub(crate) struct Pco {
     ptype: PType,
     meta: Metadata,
     /// The page that each chunk ends before, and its metadata once it is parsed.
@@ -77,8 +77,12 @@ impl Pco {
         Ok(Array::new(encoding, dtype.clone(), len, validity.into_iter().collect(), buffers))
     }
 
+    fn chunk_of(&self, page: usize) -> usize {
+        self.chunks.partition_point(|chunk| chunk.0 <= page)
+    }
+
     fn load(&self, this: &Array, page: usize) -> Result<Page> {
-        let index = self.chunks.partition_point(|chunk| chunk.0 <= page);
+        let index = self.chunk_of(page);
         let parse = || chunk::parse(self.ptype, &self.meta.header, this.buffer(index).read_all()?);
         let bytes = this.buffer(self.chunks.len() + page).read_all()?;
         cached(&self.chunks[index].1, parse)?.decode(bytes, self.pages.count(page)).map(Page::from)
@@ -110,11 +114,10 @@ impl Encoding for Pco {
 
     fn rebuild(&self, this: &Array, rows: Range<usize>, parts: &Parts) -> Result<Option<Array>> {
         self.pages.rebuild(this, rows, parts, &|kept, len, validity| {
-            let chunk_of = |page| self.chunks.partition_point(|chunk| chunk.0 <= page);
-            let chunks = chunk_of(kept.start)..chunk_of(kept.end - 1) + 1;
+            let chunks = self.chunk_of(kept.start)..self.chunk_of(kept.end - 1) + 1;
             let mut infos: Vec<_> = chunks.clone().map(|_| ChunkInfo::default()).collect();
             for page in kept.clone() {
-                infos[chunk_of(page) - chunks.start]
+                infos[self.chunk_of(page) - chunks.start]
                     .pages
                     .push(PageInfo { count: self.pages.count(page) as u32 });
             }

@@ -23,7 +23,6 @@ mod array;
 mod chunk;
 mod scheme;
 
-pub use array::Pco;
 pub use scheme::encode;
 use vortex_array::Registry;
 

@@ -33,7 +33,7 @@ pub(crate) struct Frame {
 
 /// Buffers: the zstd dictionary if there is one, then the frames. Child: the validity, if there are nulls.
 #[derive(Debug)]
-pub struct Zstd {
+pub(crate) struct Zstd {
     meta: Metadata,
     pages: Pages,
 }

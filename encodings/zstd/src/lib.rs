@@ -16,7 +16,6 @@ mod buffers;
 mod frame;
 mod scheme;
 
-pub use array::Zstd;
 pub use scheme::encode;
 use vortex_array::Registry;
 
