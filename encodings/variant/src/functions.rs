@@ -13,12 +13,10 @@ use crate::{Path, exists, get, get_strict, type_of};
 pub(crate) fn register(registry: &mut Registry) {
     registry.add_function("variant_get", |arguments| {
         let (path, dtype) = path_and_type(arguments, 2..=3, "(variant, 'path'[, 'type'])")?;
-        let dtype = dtype.unwrap_or(DType::new(Kind::Variant, true));
         Ok(call(dtype.clone(), move |variants| get(variants, &path, Some(&dtype))))
     });
     registry.add_function("variant_get_strict", |arguments| {
         let (path, dtype) = path_and_type(arguments, 3..=3, "(variant, 'path', 'type')")?;
-        let dtype = dtype.unwrap_or(DType::new(Kind::Variant, true));
         Ok(call(dtype.clone(), move |variants| get_strict(variants, &path, &dtype)))
     });
     registry.add_function("variant_exists", |arguments| {
@@ -62,7 +60,7 @@ fn path_and_type(
     arguments: &[Bound],
     counts: std::ops::RangeInclusive<usize>,
     usage: &str,
-) -> Result<(Path, Option<DType>)> {
+) -> Result<(Path, DType)> {
     let misused = || err!(Invalid, "the arguments are {usage}");
     let (input, constants) =
         arguments.split_first().filter(|_| counts.contains(&arguments.len())).ok_or_else(misused)?;
@@ -72,7 +70,7 @@ fn path_and_type(
         _ => Err(misused()),
     });
     let path = texts.next().unwrap_or(Ok("$"))?.parse()?;
-    Ok((path, texts.next().transpose()?.map(parse_type).transpose()?))
+    Ok((path, parse_type(texts.next().unwrap_or(Ok("variant"))?)?))
 }
 
 /// The type that a name in an expression stands for. It takes Arrow's names, SQL's and [`DType`]'s own.

@@ -47,7 +47,7 @@ impl Shredding {
     /// The tree that the writer would shred these rows into; `None` if nothing is worth shredding.
     pub fn schema_for(&self, sample: &Array) -> Result<Option<DType>> {
         if let Some(schema) = &self.schema {
-            return check_shape(schema, 0).and(check_schema(schema)).map(|()| Some(schema.clone()));
+            return check_schema(schema).map(|()| Some(schema.clone()));
         }
         let (mut root, mut rows, mut encoder) = (Seen::default(), 0, Default::default());
         Query::new(sample, &[], Need::Whole)?.for_each_row(sample, sample.all(), |place| {
@@ -70,10 +70,15 @@ impl Shredding {
     }
 }
 
-fn check_schema(schema: &DType) -> Result<()> {
+/// An error unless the writer can shred into this tree. Readers take more.
+pub(crate) fn check_schema(schema: &DType) -> Result<()> {
+    check_shape(schema, 0).and_then(|()| check_writable(schema))
+}
+
+fn check_writable(schema: &DType) -> Result<()> {
     match schema.kind() {
         Kind::Struct(fields) if fields.is_empty() => bail!(Invalid, "a shredded object needs a field"),
-        Kind::Struct(_) | Kind::List(_) => schema.children().try_for_each(check_schema),
+        Kind::Struct(_) | Kind::List(_) => schema.children().try_for_each(check_writable),
         // Parquet, and so the readers that export to it, have no unsigned shredded types.
         Kind::Primitive(ptype) if ptype.is_unsigned() => {
             bail!(Invalid, "a Variant cannot be shredded as {ptype}")

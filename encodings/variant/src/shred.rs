@@ -14,6 +14,7 @@ use vortex_array::{
 
 use crate::array::{PARQUET_VARIANT_ID, VARIANT_ID};
 use crate::binary::{Encoder, Field, Kinds, List, Metadata, NULL_VALUE, Object, check_next_key};
+use crate::infer::check_schema;
 use crate::leaf::LeafBuilder;
 use crate::tree::{Need, Query};
 use crate::{ParquetVariant, Shredding, Variant};
@@ -25,8 +26,8 @@ const MAX_BOUND_BYTES: usize = 128;
 ///
 /// A value goes to a typed column only if it comes back from there unchanged.
 pub fn shred(variants: &Array, schema: &DType) -> Result<Array> {
-    let schema = Shredding { schema: Some(schema.clone()), ..Shredding::default() }.schema_for(variants)?;
-    shred_with(variants, schema.as_ref(), &mut |_, column| Ok(column))
+    check_schema(schema)?;
+    shred_with(variants, Some(schema), &mut |_, column| Ok(column))
 }
 
 /// Takes a finished column, and a number that is the same for that column in every chunk.
