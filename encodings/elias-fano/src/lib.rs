@@ -31,7 +31,7 @@ pub use sorted::{Cursor, Integer, Reader, intersect};
 pub use unary::Unary;
 
 /// The edition that holds both encodings.
-pub const EDITION: &str = "eliasfano2027.01.0";
+const EDITION: &str = "eliasfano2027.01.0";
 
 /// Adds both encodings and their compression schemes. Reading them also takes `vortex_fastlanes::register`.
 pub fn register(registry: &mut vortex_array::Registry) {

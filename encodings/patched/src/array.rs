@@ -155,11 +155,6 @@ impl Patched {
         self.origin % CHUNK
     }
 
-    /// Where the nulls of patched rows come from.
-    pub fn nulls(&self) -> Nulls {
-        self.nulls
-    }
-
     /// The positions of the patches, decoded and checked on first use.
     pub fn view(&self) -> Result<PatchView<'_>> {
         Ok(self.table.whole()?.view(self.origin))

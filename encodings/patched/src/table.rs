@@ -46,6 +46,7 @@ impl Window {
             origin.wrapping_sub(self.first_chunk * CHUNK),
         )
     }
+
     /// The low bits of the positions in the grid of some patches, so that one loop crosses chunks.
     #[inline]
     pub fn positions(&self, patches: Range<usize>) -> &[u32] {

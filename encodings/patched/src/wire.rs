@@ -7,6 +7,7 @@ use vortex_array::{
     with_width,
 };
 
+use crate::array::rows_array;
 use crate::{CHUNK, Interior, Nulls, PATCHED_ID, Patched, SPARSE_ID};
 
 pub(crate) fn read(node: &WireNode) -> Result<Array> {
@@ -43,17 +44,14 @@ pub(crate) fn write(patched: &Patched, this: &Array) -> Result<Wire> {
         return write(patched, &explicit);
     }
     let numbers = [(1, this.child(Patched::INDICES).len() as u64), (2, patched.offset() as u64)];
-    let unmasked = this.clone();
+    let this = this.clone();
     Ok(Wire::new(PATCHED_ID).varints(&numbers).children(this.children()).on_mask(move |mut wire, mask| {
-        let Some((patched, this)) = unmasked.downcast::<Patched>().zip(Some(&unmasked)) else {
-            return Ok(None);
-        };
-        let (rows, values) = patched.live(this)?;
+        let Some(patched) = this.downcast::<Patched>() else { return Ok(None) };
+        let (rows, values) = patched.live(&this)?;
         let (inner, covered) =
             (this.child(Patched::INNER).mask(mask.clone())?, mask.bits(Rows::Indices(&rows))?);
         if covered.has_false() {
-            let masked =
-                Patched::from_rows(inner, crate::array::rows_array(&rows), values.mask(covered.into())?)?;
+            let masked = Patched::from_rows(inner, rows_array(&rows), values.mask(covered.into())?)?;
             return masked.downcast().map(|patched| write(patched, &masked)).transpose();
         }
         wire.children[Patched::INNER] = inner;
@@ -72,7 +70,7 @@ fn with_nulls_in_patches(patched: &Patched, this: &Array) -> Result<Option<Array
         return Ok(None);
     }
     let values = without_nulls(&values)?.with_validity(validity)?;
-    Patched::from_rows(inner.clone(), crate::array::rows_array(&rows), values).map(Some)
+    Patched::from_rows(inner.clone(), rows_array(&rows), values).map(Some)
 }
 
 /// The numbers of an array, those under its nulls included.
