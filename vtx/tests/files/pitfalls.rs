@@ -79,6 +79,17 @@ fn literals_compare_by_value() {
 }
 
 #[test]
+fn a_uuid_compares_with_its_text() {
+    let ids = FixedSizeBinaryArray::try_from_iter([0x0a, 0xa0].map(u128::to_be_bytes).iter()).unwrap();
+    let field = Field::new("a", DataType::FixedSizeBinary(16), false);
+    let field = field.with_metadata([("ARROW:extension:name", "arrow.uuid")]);
+    let file = file_of(&RecordBatch::try_new(Schema::new(vec![field]).into(), vec![Arc::new(ids)]).unwrap());
+    let found = |text: &str| read(file.scan().filter(col("a").equals(text))).map(|batch| batch.num_rows());
+    assert_eq!(found("00000000-0000-0000-0000-00000000000A").unwrap(), 1);
+    assert!(found("+0000000-0000-0000-0000-00000000000a").is_err());
+}
+
+#[test]
 fn nan_is_the_greatest_float_and_zeros_are_equal() {
     let floats = || Float64Array::from(vec![-f64::NAN, f64::INFINITY, -0.0]);
     assert_eq!(truths(floats(), "a > DOUBLE 'inf'"), [T, F, F]);
