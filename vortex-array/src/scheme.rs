@@ -59,6 +59,7 @@ pub trait Cascade {
     fn is_compact(&self) -> bool;
 
     /// The smallest estimate so far, which lets a scheme that cannot beat it skip a costly estimate.
+    /// Under `compact` it is `usize::MAX`.
     fn best_bytes(&self) -> usize {
         usize::MAX
     }

@@ -1,8 +1,10 @@
 //! Statistics of values: those recorded in files, and the passes that find them.
 
 use arrow_buffer::BooleanBuffer;
+use bytemuck::Pod;
+use num_traits::Float;
 
-use crate::{Array, Int, Physical, Result, Scalar, Wide, vectorized, wide_to_i256, with_int};
+use crate::{Array, Physical, Result, Scalar, Wide, vectorized, wide_to_i256, with_int};
 
 /// What is known about some rows. The bounds leave out nulls and NaNs.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,31 +54,62 @@ pub fn min_max<T: Copy + Ord>(values: &[T]) -> Option<(T, T)> {
     ))
 }
 
-/// Makes the bits of a float order as the float does in IEEE's total order, and back.
-#[inline(always)]
-fn total_order<T: Int>(bits: T) -> T {
-    bits ^ (bits >> (8 * size_of::<T>() - 1)).unsigned_shr(1)
-}
-
-/// The bounds and the NaN count of floats given as signed integers.
-fn float_bounds<T: Int>(values: &[T], infinity: T) -> (Option<(T, T)>, usize) {
-    let (min, max, nans) =
-        vectorized!(values.iter().fold((T::max_value(), T::min_value(), 0), |(min, max, nans), &bits| {
-            let (is_nan, key) = (bits & T::max_value() > infinity, total_order(bits));
-            let (low, high) = if is_nan { (T::max_value(), T::min_value()) } else { (key, key) };
-            (min.min(low), max.max(high), nans + usize::from(is_nan))
-        }));
-    ((min <= max).then(|| (total_order(min), total_order(max))), nans)
+/// The bounds, in IEEE's total order, and the NaN count of floats.
+fn float_bounds<F: Float + Pod>(values: &[F]) -> (Option<(F, F)>, usize) {
+    const LANES: usize = 16;
+    let (mut min, mut max, mut has_nans) = ([F::infinity(); LANES], [F::neg_infinity(); LANES], false);
+    let (groups, rest) = values.as_chunks::<LANES>();
+    let last = values.last().map(|last| std::array::from_fn(|at| *rest.get(at).unwrap_or(last)));
+    // The compiler may not reorder a reduction of floats, so the lanes are spelt out.
+    vectorized!(for groups in [groups, last.as_slice()] {
+        let (mut low, mut high, mut sum) = (min, max, [F::zero(); LANES]);
+        for group in groups {
+            for (lane, &value) in group.iter().enumerate() {
+                low[lane] = if value < low[lane] { value } else { low[lane] };
+                high[lane] = if value > high[lane] { value } else { high[lane] };
+                sum[lane] = sum[lane] + value;
+            }
+        }
+        (min, max, has_nans) = (low, high, has_nans | sum.iter().any(|sum| sum.is_nan()));
+    });
+    let nans = if has_nans { vectorized!(values.iter().filter(|value| value.is_nan()).count()) } else { 0 };
+    // The two zeros compare equal, so a bound may have met the wrong one first.
+    let signed = |bound: F, zero: F| {
+        let is_same = |value: &F| bytemuck::bytes_of(value) == bytemuck::bytes_of(&zero);
+        let is_there = || vectorized!(values.iter().fold(false, |found, value| found | is_same(value)));
+        if bound == zero && !is_same(&bound) && is_there() { zero } else { bound }
+    };
+    let (min, max) =
+        (min.into_iter().fold(F::infinity(), F::min), max.into_iter().fold(F::neg_infinity(), F::max));
+    ((nans < values.len()).then(|| (signed(min, F::neg_zero()), signed(max, F::zero()))), nans)
 }
 
 /// Overwrites the values under nulls with their nearest valid neighbour before, or else after, so that they
 /// widen no range and break no run.
 pub fn fill_nulls<T: Copy>(values: &mut [T], validity: &BooleanBuffer) {
-    for (start, end) in (!validity).set_slices() {
-        if let Some(&neighbour) = values.get(start.checked_sub(1).unwrap_or(end)) {
-            values[start..end].fill(neighbour);
+    let Some(mut last) = validity.set_indices().next().map(|first| values[first]) else { return };
+    vectorized!(for (values, mut valid) in values.chunks_mut(64).zip(validity.bit_chunks().iter_padded()) {
+        match valid.count_ones() {
+            0 => values.fill(last),
+            56.. => {
+                if valid & 1 == 0 {
+                    (values[0], valid) = (last, valid | 1);
+                }
+                while let row @ ..64 = valid.trailing_ones() as usize
+                    && row < values.len()
+                {
+                    (values[row], valid) = (values[row - 1], valid | 1 << row);
+                }
+            }
+            _ => {
+                for (bit, value) in values.iter_mut().enumerate() {
+                    last = std::hint::select_unpredictable(valid >> bit & 1 == 1, *value, last);
+                    *value = last;
+                }
+            }
         }
-    }
+        last = values[values.len() - 1];
+    });
 }
 
 impl Array {
@@ -98,18 +131,11 @@ impl Array {
             (Some(ptype), _) if ptype.is_int() => {
                 with_int!(ptype, T => scalars(min_max(&self.values::<T>()?), T::into))
             }
-            (Some(ptype), width) => {
-                let infinity = match width {
-                    Physical::Fixed(2) => 0x7c00,
-                    Physical::Fixed(4) => 0x7f80_0000,
-                    _ => 0x7ff0 << 48,
-                };
-                crate::match_type!(ptype.width(), T => {
-                    let (bounds, nans) = float_bounds(&self.values::<T>()?, T::wrap(infinity));
-                    nan_count = Some(nans as u64);
-                    scalars(bounds, |bits| Scalar::from_bits(dtype, [bits as u128, 0]))
-                }; 2 => i16, 4 => i32, _ => i64)
-            }
+            (Some(ptype), _) => crate::match_type!(ptype.width(), F => {
+                let (bounds, nans) = float_bounds(&self.values::<F>()?);
+                nan_count = Some(nans as u64);
+                scalars(bounds, |bound| Scalar::from_bits(dtype, [bound.to_bits().into(), 0]))
+            }; 2 => half::f16, 4 => f32, _ => f64),
             (_, Physical::Fixed(16)) => scalars(decimal_bounds(&self.values()?), |digits| {
                 Scalar::from_bits(dtype, [digits as u128, 0])
             }),
@@ -124,7 +150,7 @@ impl Array {
             }
             (_, Physical::Bytes) => {
                 let strings = self.strings()?;
-                scalars(string_bounds(&strings), Scalar::from)
+                scalars(strings.bounds(), Scalar::from)
             }
             (_, Physical::Nested) => None,
         };
@@ -147,10 +173,7 @@ impl Array {
                 }
                 changes.build()
             }
-            Physical::Bytes => {
-                let strings = self.strings()?;
-                BooleanBuffer::collect_bool(len, |row| strings.get(row) != strings.get(row.saturating_sub(1)))
-            }
+            Physical::Bytes => self.strings()?.changes(),
             Physical::Nested => BooleanBuffer::collect_bool(len, |row| row > 0),
         })
     }
@@ -178,31 +201,4 @@ fn decimal_bounds(values: &[i128]) -> Option<(i128, i128)> {
             (min.min(low), max.max(low), spill | (high ^ (low >> 63)))
         }));
     if spill == 0 && min <= max { Some((min.into(), max.into())) } else { min_max(values) }
-}
-
-/// Orders strings by one number each, of their first 15 bytes and then their length, and looks further only on a tie.
-fn string_bounds(strings: &crate::Strings) -> Option<(&[u8], &[u8])> {
-    const KEPT: [u128; 17] = {
-        let (mut masks, mut len) = ([0; 17], 0);
-        while len <= 16 {
-            masks[len] = !(u128::MAX.unbounded_shr(8 * len as u32) | 0xFF);
-            len += 1;
-        }
-        masks
-    };
-    let heap = &**strings.heap();
-    let key = |ends: &[u32]| {
-        let (start, len) = (ends[0] as usize, (ends[1] - ends[0]).min(16) as usize);
-        let padded = || std::array::from_fn(|at| heap.get(start + at).map_or(0, |&byte| byte));
-        u128::from_be_bytes(heap[start..].first_chunk().copied().unwrap_or_else(padded)) & KEPT[len]
-            | len as u128
-    };
-    let keys: crate::BufferMut<u128> = strings.offsets().windows(2).map(key).collect();
-    let (least, greatest) = min_max(&keys)?;
-    let tied = |bound: u128| {
-        // A key holds all of a string that is short.
-        let rows = keys.iter().enumerate().filter(move |(_, key)| **key == bound);
-        rows.take(if bound as u8 == 16 { usize::MAX } else { 1 }).map(|(row, _)| strings.get(row))
-    };
-    tied(least).min().zip(tied(greatest).max())
 }

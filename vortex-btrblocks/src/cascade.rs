@@ -5,13 +5,15 @@ use std::sync::Arc;
 use vortex_array::scheme::{Cascade, Estimate, Input, Memory, Scheme};
 use vortex_array::{Array, BooleanBuffer, Editions, Physical, Registry, Result};
 
-use crate::dictionary::DictionaryScheme;
+use crate::dictionary::{self, DictionaryScheme};
 use crate::structural::{self, StorageScheme};
 
 /// How many schemes may be stacked, not counting those that a parent asks for by name.
 const MAX_DEPTH: usize = 4;
 /// About what one more node costs in a file.
 const NODE_BYTES: usize = 48;
+/// Up to this many bytes of strings, a child is taken to shrink by a third.
+const LITTLE_TEXT: usize = 16 << 10;
 /// A plan is made anew once a chunk's ratio is this far from the one that it was made for.
 const DRIFT: f64 = 0.12;
 /// A plan is made anew after this many chunks anyway: its ratio can hold while another scheme gets better.
@@ -65,7 +67,6 @@ impl Compressor {
     /// With `compact`, schemes that are slow to decode are used too.
     pub fn new(registry: &Registry, editions: Editions, compact: bool) -> Self {
         let own: [Arc<dyn Scheme>; 2] = [Arc::new(StorageScheme), Arc::new(DictionaryScheme)];
-        // These come first: a good dictionary spares training a table of tokens.
         let mut schemes = [&own, registry.schemes()].concat();
         schemes.retain(|scheme| {
             scheme.wire_ids().iter().all(|id| editions.allows_array(id))
@@ -131,7 +132,7 @@ impl Compressor {
             reused = Some((scheme, array));
         }
         let mut best: Option<(Option<usize>, Array)> = None;
-        for (expected, scheme) in self.rank(input, plan, depth, exclude)? {
+        for (expected, scheme) in self.rank(input, plan, depth, exclude, None)? {
             // Estimates can be far off. For the smallest file, a result that another scheme expects to beat is tested.
             let may_win = |best: &Array| self.compact && expected < best.nbytes() - best.nbytes() / 16;
             if best.as_ref().is_some_and(|best| !may_win(&best.1)) {
@@ -163,7 +164,7 @@ impl Compressor {
             return Ok(false);
         }
         if plan.choice.is_none_or(|choice| choice.reuses >= MAX_REUSES) {
-            let scheme = self.rank(input, plan, 0, &[])?[0].1;
+            let scheme = self.rank(input, plan, 0, &[], None)?[0].1;
             plan.choice = Some(Choice { scheme, ratio: None, reuses: 0 });
         }
         Ok(plan
@@ -225,13 +226,15 @@ impl Compressor {
         self.mask(array, input.validity().filter(|_| !scheme.keeps_nulls()), plan).map(Some)
     }
 
-    /// The expected bytes of the schemes that apply and of staying plain, smallest first.
+    /// The expected bytes of the schemes that apply and of staying plain, smallest first. `to_beat` is given for
+    /// the child of a scheme that is itself only being estimated: what needs that many bytes may be missing.
     fn rank(
         &self,
         input: &Input,
         plan: &mut Plan,
         depth: usize,
         exclude: &[&str],
+        to_beat: Option<usize>,
     ) -> Result<Vec<(usize, Option<usize>)>> {
         let mask_bytes = match input.validity() {
             Some(valid) => self.place(plan, "validity", 0).estimate(&valid.clone().into(), &[])? + NODE_BYTES,
@@ -243,12 +246,25 @@ impl Compressor {
         {
             return Ok(ranking);
         }
-        for (index, scheme) in
-            self.schemes.iter().enumerate().filter(|(_, scheme)| !exclude.contains(&scheme.name()))
-        {
-            let best_bytes = ranking.iter().fold(usize::MAX, |best, ranked| best.min(ranked.0));
+        // For strings a good dictionary spares training a table; for numbers the others may spare building one.
+        let mut schemes: Vec<_> = self.schemes.iter().enumerate().collect();
+        schemes.retain(|(_, scheme)| !exclude.contains(&scheme.name()));
+        schemes.sort_by_key(|(_, scheme)| input.ptype().is_some() && scheme.name() == "dictionary");
+        for (index, scheme) in schemes {
+            // Under `compact` the runners-up are tried too, so each needs its estimate.
+            let best_bytes = match self.compact {
+                true => usize::MAX,
+                false => {
+                    ranking.iter().fold(to_beat.unwrap_or(usize::MAX), |best, ranked| best.min(ranked.0))
+                }
+            };
             let mut place = Place { best_bytes, ..self.place(plan, scheme.name(), depth + 1) };
-            let bytes = match scheme.estimate(input, &mut place)? {
+            let is_guess = to_beat.is_some() && !self.compact && input.len() > 4 * Input::SAMPLE_ROWS;
+            let estimate = match is_guess && scheme.name() == "dictionary" {
+                true => dictionary::guess(input, &mut place)?,
+                false => scheme.estimate(input, &mut place)?,
+            };
+            let bytes = match estimate {
                 Estimate::Skip => continue,
                 Estimate::Bytes(bytes) => bytes,
                 Estimate::Sample => {
@@ -327,7 +343,16 @@ impl Cascade for Place<'_> {
         if input.null_count() == input.len() || (input.null_count() == 0 && is_constant(&input)?) {
             return Ok(0);
         }
-        Ok(self.compressor.rank(&input, &mut Plan::default(), self.depth, &exclude)?[0].0)
+        // Training a table on a little text would take longer than all the rest.
+        if input.dtype().physical() == Physical::Bytes
+            && plain_bytes(&input) < LITTLE_TEXT
+            && !self.is_compact()
+        {
+            return Ok(plain_bytes(&input) * 2 / 3);
+        }
+        Ok(self.compressor.rank(&input, &mut Plan::default(), self.depth, &exclude, Some(self.best_bytes))?
+            [0]
+        .0)
     }
 
     fn memory(&mut self) -> &mut Memory {

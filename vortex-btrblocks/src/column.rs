@@ -12,6 +12,9 @@ use crate::Compressor;
 use crate::cascade::Plan;
 use crate::dictionary::{Coded, Shared, code_or_recall, compress_coded, shared_codes};
 
+/// The statistics of a zone this large are worth a task of their own.
+const LARGE_ZONE_BYTES: usize = 256 << 10;
+
 /// One compressed chunk of a column.
 pub struct Chunk {
     /// The values of the dictionary that the chunks before this one shared, if this one is not among them.
@@ -217,5 +220,8 @@ fn zone_stats(input: &Input, zones: &[Range<usize>], coded: Option<&Coded>) -> R
         let null_count = valid.map_or(0, |valid| zone.len() - valid.count_set_bits());
         Ok((zone.len(), Stats { null_count: Some(null_count as u64), ..stats }))
     };
-    zones.iter().cloned().map(stats_of).collect()
+    match input.values().nbytes() / zones.len() >= LARGE_ZONE_BYTES {
+        true => parallel::map(zones.iter().cloned(), stats_of),
+        false => zones.iter().cloned().map(stats_of).collect(),
+    }
 }

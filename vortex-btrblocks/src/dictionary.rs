@@ -9,7 +9,7 @@ use vortex_array::{
     with_int,
 };
 
-use crate::intern::{Interned, intern};
+use crate::intern::{Interned, count_distinct, intern};
 
 /// Strings are sorted up to this many; sorted values turn a range of values into a range of codes.
 const MAX_SORTED_STRINGS: usize = 1024;
@@ -31,7 +31,7 @@ impl Coded {
         if let Some(valid) = input.validity().filter(|_| (1..input.len() / 2).contains(&valid_rows)) {
             return Self::of_few(input, &set_rows(valid));
         }
-        let Some(Interned { mut codes, mut rows }) = intern(input, valid_rows * 2 / 3 + 1)? else {
+        let Some(Interned { mut codes, mut rows }) = intern(input, most_distinct(input))? else {
             return Ok(None);
         };
         let order = sorted_order(&input.values().take(&rows)?)?;
@@ -68,6 +68,10 @@ impl Coded {
     }
 }
 
+fn most_distinct(input: &Input) -> usize {
+    (input.len() - input.null_count()) * 2 / 3 + 1
+}
+
 /// The values at `rows`, of which there is at least one, and then a null.
 fn with_null(values: &Array, mut rows: Vec<usize>) -> Result<Array> {
     rows.extend(rows.last().copied());
@@ -98,8 +102,8 @@ fn sorted_order(values: &Array) -> Result<Option<Vec<usize>>> {
     Ok(Some(order))
 }
 
-/// Whether a sample suggests few enough distinct values to be worth counting them all.
-fn is_promising(input: &Input) -> Result<bool> {
+/// About how many values are distinct, if they are few enough for a dictionary that could take under `to_beat` bytes.
+fn few_distinct(input: &Input, to_beat: usize) -> Result<Option<usize>> {
     let suits = match input.dtype().kind() {
         Kind::Primitive(_) | Kind::Utf8 | Kind::Binary => true,
         // Decimals that fit 64 bits become integers first.
@@ -109,10 +113,10 @@ fn is_promising(input: &Input) -> Result<bool> {
         _ => false,
     };
     if !suits {
-        return Ok(false);
+        return Ok(None);
     }
     let sample = input.sample()?;
-    let Some(Interned { codes, rows }) = intern(sample, usize::MAX)? else { return Ok(false) };
+    let Some(Interned { codes, rows }) = intern(sample, usize::MAX)? else { return Ok(None) };
     // Chao's estimate of the unseen values, from those seen once and twice. A run counts as one sighting.
     let mut sightings = vec![0usize; rows.len()];
     codes.chunk_by(|a, b| a == b).for_each(|run| sightings[run[0] as usize] += 1);
@@ -121,12 +125,18 @@ fn is_promising(input: &Input) -> Result<bool> {
         if sample.len() == input.len() { 0 } else { once * once.saturating_sub(1) / (2 * twice + 2) };
     let (distinct, runs) =
         (rows.len() + unseen, sightings.iter().sum::<usize>() * input.len() / sample.len());
+    let span = input.int_bounds()?.map(|(min, max)| (max - min).min(1 << 62) as usize + 1);
+    // Codes that are mostly small pack to less than their width.
+    let may_win = |distinct: usize| {
+        span.is_none_or(|span| bits(distinct) < bits(span)) && runs * bits(distinct) / 10 + distinct < to_beat
+    };
     let distinct = distinct.min(runs);
-    Ok(distinct <= input.len()
-        && input
-            .int_bounds()?
-            .is_none_or(|(min, max)| bits(distinct) < bits((max - min).min(1 << 62) as usize + 1))
-        && (distinct < runs || runs < input.len() / 2))
+    if !may_win(distinct) || distinct == runs && runs >= input.len() / 2 {
+        return Ok(None);
+    }
+    // A few common values hide from a sample how many rare ones there are.
+    let distinct = if unseen > input.len() / 32 { count_distinct(input)? } else { distinct };
+    Ok((may_win(distinct) && distinct <= most_distinct(input)).then_some(distinct))
 }
 
 /// The bits of a code among `count` values.
@@ -154,7 +164,8 @@ impl Scheme for DictionaryScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-        let is_wanted = Dictionary::is_readable(input.dtype(), cascade.editions()) && is_promising(input)?;
+        let is_wanted = Dictionary::is_readable(input.dtype(), cascade.editions())
+            && few_distinct(input, cascade.best_bytes())?.is_some();
         let Some(coded) = is_wanted.then(|| Coded::new(input)).transpose()?.flatten() else {
             return Ok(Estimate::Skip);
         };
@@ -166,14 +177,30 @@ impl Scheme for DictionaryScheme {
             if is_clear { coded.values.nbytes() * 2 / 3 } else { cascade.estimate(&coded.values, &[])? };
         let bytes = cascade.estimate(&coded.narrow_codes()?, &[])? + values;
         *cascade.memory() = Some(Arc::new((input.values().clone(), coded) as Trial));
-        // A lookup for each row is slower to decode than arithmetic, and faster than any other way with strings.
-        Ok(Estimate::Bytes(if input.ptype().is_some() { bytes + bytes / 32 } else { bytes - bytes / 16 }))
+        Ok(weighed(bytes, input))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
         let Some(coded) = code_or_recall(input, cascade)? else { return Ok(None) };
         compress_coded(&coded, cascade).map(Some)
     }
+}
+
+/// A lookup for each row is slower to decode than arithmetic, and faster than any other way with strings.
+fn weighed(bytes: usize, input: &Input) -> Estimate {
+    Estimate::Bytes(if input.ptype().is_some() { bytes + bytes / 32 } else { bytes - bytes / 16 })
+}
+
+/// The scheme's estimate without building the dictionary, for an input that is only being sized up.
+pub(crate) fn guess(input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
+    if !Dictionary::is_readable(input.dtype(), cascade.editions()) {
+        return Ok(Estimate::Skip);
+    }
+    let Some(distinct) = few_distinct(input, cascade.best_bytes())? else { return Ok(Estimate::Skip) };
+    let Some(seen) = intern(input.sample()?, usize::MAX)? else { return Ok(Estimate::Skip) };
+    let values = input.sample()?.values().take(&seen.rows)?.decode_level()?;
+    let value_bytes = cascade.estimate(&values, &[])? * distinct / values.len();
+    Ok(weighed(input.len() * bits(distinct) / 8 + value_bytes, input))
 }
 
 /// The codes of `input`, taken from the estimate if one has just been made.

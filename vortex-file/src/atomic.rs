@@ -95,7 +95,13 @@ impl AtomicFile {
         let Some((temporary, target)) = self.rename else { return Ok(()) };
         self.file.sync_all()?;
         self.syncer.map_or(Ok(()), Syncer::finish)?;
-        Ok(temporary.persist(target)?)
+        // Freeing the old file's blocks can take a third as long as writing them. While it is open, that waits.
+        let old = cfg!(unix).then(|| fs::File::open(&target).ok()).flatten();
+        temporary.persist(target)?;
+        if old.is_some() {
+            let _ = thread::Builder::new().spawn(|| drop(old));
+        }
+        Ok(())
     }
 }
 

@@ -83,7 +83,7 @@ fn same_dictionaries((a, b): (&ArrayRef, &ArrayRef)) -> bool {
 }
 
 /// About the bytes of the rows once they are decoded; buffers that they merely share do not count.
-fn plain_bytes(array: &ArrayRef) -> usize {
+pub(crate) fn plain_bytes(array: &ArrayRef) -> usize {
     fn span<O: OffsetSizeTrait>(offsets: &[O]) -> (usize, usize) {
         let (first, last) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
         (first, last.saturating_sub(first))

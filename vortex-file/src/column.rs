@@ -7,7 +7,7 @@ use vortex_array::wire::Lowered;
 use vortex_array::{Array, DType, Kind, Physical, Result, Stats, parallel, uniform_bits};
 use vortex_btrblocks::{ColumnCompressor, Compressor};
 
-use crate::container::SegmentWriter;
+use crate::segment_writer::SegmentWriter;
 use crate::zones::{ZONE_ROWS, ZoneColumns, shortened, tell_rows_apart};
 use crate::{Layout, LayoutKind};
 

@@ -19,8 +19,10 @@ mod prune;
 mod reader;
 mod scan;
 mod segment;
+mod segment_writer;
 mod source;
 mod verify;
+mod waves;
 mod writer;
 mod zones;
 

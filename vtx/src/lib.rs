@@ -54,13 +54,14 @@ struct Manual;
 pub fn registry() -> Arc<Registry> {
     static REGISTRY: LazyLock<Arc<Registry>> = LazyLock::new(|| {
         let mut registry = Registry::default();
-        vortex_patched::register(&mut registry);
+        // Schemes are asked in this order, and a cheap estimate spares the costly ones that cannot beat it.
         vortex_fastlanes::register(&mut registry);
-        vortex_runend::register(&mut registry);
         vortex_arithmetic::register(&mut registry);
         vortex_alp::register(&mut registry);
-        vortex_fsst::register(&mut registry);
+        vortex_patched::register(&mut registry);
+        vortex_runend::register(&mut registry);
         vortex_onpair::register(&mut registry);
+        vortex_fsst::register(&mut registry);
         vortex_pco::register(&mut registry);
         vortex_zstd::register(&mut registry);
         vortex_elias_fano::register(&mut registry);

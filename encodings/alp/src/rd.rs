@@ -94,16 +94,16 @@ impl AlpRd {
     pub fn encode(array: &Array) -> Result<Array> {
         ensure!(is_float(array.dtype()), Invalid, "ALP-RD cannot hold {}", array.dtype());
         let input = Input::new(array)?;
-        let (split, left, right) = Self::cut(&input)?;
+        let (split, left, right) = Self::cut(&input, None)?;
         let left = left.patch(left_parts(left.fitted.clone(), &split.dictionary))?;
         Self::over(array.dtype(), left, right, split.right_width).with_validity(input.validity().cloned())
     }
 
-    /// The best cut of the input's floats, the codes of their left parts, and their right parts.
-    pub(crate) fn cut(input: &Input) -> Result<(Split, Encoded, Array)> {
+    /// A good cut of the input's floats, `known` if that is one, the codes of their left parts, and their right parts.
+    pub(crate) fn cut(input: &Input, known: Option<&Split>) -> Result<(Split, Encoded, Array)> {
         match_type!(input.dtype().width(), T => {
             let values = &*input.values().values::<T>()?;
-            let split = Split::search(values);
+            let split = known.filter(|known| known.still_suits(values)).cloned().unwrap_or_else(|| Split::search(values));
             let (codes, rights, missed) = split.encode(values);
             let left = Encoded::new(input, codes.freeze(), missed, |row| (values[row] >> split.right_width) as u16)?;
             Ok((split, left, rights.into()))

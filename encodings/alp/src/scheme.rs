@@ -102,20 +102,25 @@ impl Scheme for AlpRdScheme {
         &[rd::ID]
     }
 
-    fn estimate(&self, input: &Input, _: &mut dyn Cascade) -> Result<Estimate> {
-        if !is_float(input.dtype()) {
+    fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
+        // At most two bytes lie left of the cut.
+        if !is_float(input.dtype()) || input.len() * (input.dtype().width() - 2) >= cascade.best_bytes() {
             return Ok(Estimate::Skip);
         }
         let split = match_type!(input.dtype().width(), T => Split::search(&input.values().values::<T>()?); 4 => u32, _ => u64);
         // Both parts are bit-packed in whole blocks.
-        Ok(Estimate::Bytes((split.bits / 8.0 * input.len().next_multiple_of(1024) as f64) as usize))
+        let bytes = (split.bits / 8.0 * input.len().next_multiple_of(1024) as f64) as usize;
+        *cascade.memory() = Some(Arc::new(split));
+        Ok(Estimate::Bytes(bytes))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
         if !is_float(input.dtype()) {
             return Ok(None);
         }
-        let ((split, left, right), editions) = (AlpRd::cut(input)?, cascade.editions().clone());
+        let known = cascade.memory().as_ref().and_then(|memory| memory.downcast_ref());
+        let ((split, left, right), editions) = (AlpRd::cut(input, known)?, cascade.editions().clone());
+        *cascade.memory() = Some(Arc::new(split.clone()));
         let codes = rd::left_parts(cascade.compress(0, &left.fitted, &["dictionary"])?, &split.dictionary);
         let right = cascade.compress(1, &right, NOT_FOR_INTS)?;
         // The wire form takes the exceptions plain.

@@ -16,6 +16,8 @@ pub(crate) struct Split {
     pub dictionary: Vec<u16>,
     /// The bits that a value is expected to cost.
     pub bits: f64,
+    /// The share of the values whose left part had no code.
+    misses: f64,
 }
 
 /// The greatest [`MAX_CODES`] of the counts, descending.
@@ -34,11 +36,13 @@ impl Split {
     /// Tries every cut and every width of code on a sample of the floats' bits.
     pub fn search<T: Int>(values: &[T]) -> Self {
         let width = 8 * size_of::<T>();
-        let mut tops: Vec<u16> =
-            spread(values, 2048).iter().map(|&bits| (bits >> (width - 16)).cast()).collect();
+        let mut tops: Vec<u16> = spread(values, (values.len() / 16).clamp(512, 2048))
+            .iter()
+            .map(|&bits| (bits >> (width - 16)).cast())
+            .collect();
         tops.sort_unstable();
         let mut counts: Vec<_> = tops.chunk_by(u16::eq).map(|same| (same.len(), same[0])).collect();
-        let mut best = Self { right_width: width - 1, dictionary: vec![0], bits: f64::INFINITY };
+        let mut best = Self { right_width: width - 1, dictionary: vec![0], bits: f64::INFINITY, misses: 1.0 };
         for right_width in width - 16..width {
             if right_width as f64 >= best.bits {
                 break;
@@ -46,18 +50,31 @@ impl Split {
             let ranked = commonest(&counts);
             for code_bits in 0..=MAX_CODES.ilog2() as usize {
                 let coded = &ranked[..ranked.len().min(1 << code_bits)];
-                let misses = tops.len() - coded.iter().map(|&(count, _)| count).sum::<usize>();
+                let misses =
+                    1.0 - coded.iter().map(|&(count, _)| count).sum::<usize>() as f64 / tops.len() as f64;
                 // An exception costs its left part, its position, and time.
-                let bits = (right_width + code_bits) as f64 + 40.0 * misses as f64 / tops.len() as f64;
+                let bits = (right_width + code_bits) as f64 + 40.0 * misses;
                 if bits < best.bits {
-                    best =
-                        Self { right_width, dictionary: coded.iter().map(|&(_, left)| left).collect(), bits };
+                    best = Self {
+                        right_width,
+                        dictionary: coded.iter().map(|&(_, left)| left).collect(),
+                        bits,
+                        misses,
+                    };
                 }
             }
             let merged = counts.chunk_by(|a, b| a.1 >> 1 == b.1 >> 1);
             counts = merged.map(|pair| (pair.iter().map(|part| part.0).sum(), pair[0].1 >> 1)).collect();
         }
         best
+    }
+
+    /// Whether other values miss the dictionary about as seldom as those that it was found on.
+    pub fn still_suits<T: Int>(&self, values: &[T]) -> bool {
+        let some = spread(values, 256);
+        let misses =
+            some.iter().filter(|&&bits| !self.dictionary.contains(&(bits >> self.right_width).cast()));
+        misses.count() as f64 <= (1.25 * self.misses + 0.015) * some.len() as f64
     }
 
     /// The codes, the right parts, and the rows whose left part has no code.

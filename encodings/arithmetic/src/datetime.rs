@@ -31,38 +31,30 @@ fn constant(part: &Array) -> Option<i128> {
     part.downcast::<Constant>()?.value().as_int()
 }
 
-/// The quotient toward zero and the remainder, for a quotient below 2^48. Vector units cannot divide
-/// integers, so a float gives the nearest quotient and the remainder's sign corrects it.
-#[inline(always)]
-fn divide(value: i64, divisor: i64, inverse: f64) -> (i64, i64) {
-    const ROUNDER: f64 = (3u64 << 51) as f64;
-    let nearest = (value as f64 * inverse + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i64;
-    let remainder = value.wrapping_sub(nearest.wrapping_mul(divisor));
-    match (value < 0, remainder) {
-        (false, ..0) => (nearest - 1, remainder + divisor),
-        (true, 1..) => (nearest + 1, remainder - divisor),
-        _ => (nearest, remainder),
+/// Splits timestamps of `SECOND` units a second, and says whether the days fit. Constant divisors become products.
+fn divide<const SECOND: i64>(values: &[i64], [days, seconds, fractions]: [&mut [i32]; 3]) -> bool {
+    let (parts, mut lost) = (days.iter_mut().zip(seconds).zip(fractions), 0);
+    for (&value, ((days, seconds), fractions)) in values.iter().zip(parts) {
+        let (whole_seconds, whole_days) = (value / SECOND, value / (DAY_SECONDS * SECOND));
+        *fractions = (value - whole_seconds * SECOND) as i32;
+        (*days, *seconds) = (whole_days as i32, (whole_seconds - whole_days * DAY_SECONDS) as i32);
+        lost |= whole_days ^ i64::from(*days);
     }
+    lost == 0
 }
 
 /// The plain parts, without nulls; `None` unless these are timestamps whose days fit 32 bits.
 fn split(timestamps: &Array) -> Result<Option<[Array; 3]>> {
-    let Some([day, second, _]) = scales(timestamps.dtype()) else { return Ok(None) };
+    let Some([_, second, _]) = scales(timestamps.dtype()) else { return Ok(None) };
     let values = &*timestamps.values::<i64>()?;
     let mut parts = [(); 3].map(|()| BufferMut::<i32>::scratch(values.len()));
-    let [days, seconds, fractions] = parts.each_mut().map(|part| &mut **part);
-    let fits = vectorized!({
-        let (per_day, per_second, mut lost) = (1.0 / day as f64, 1.0 / second as f64, 0);
-        for (&value, ((days, seconds), fractions)) in
-            values.iter().zip(days.iter_mut().zip(seconds).zip(fractions))
-        {
-            let (whole_days, time) = divide(value, day, per_day);
-            let (whole_seconds, fraction) = divide(time, second, per_second);
-            (*days, *seconds, *fractions) = (whole_days as i32, whole_seconds as i32, fraction as i32);
-            lost |= whole_days ^ i64::from(whole_days as i32);
-        }
-        lost == 0
-    });
+    let divide = match second {
+        1 => divide::<1>,
+        1_000 => divide::<1_000>,
+        1_000_000 => divide::<1_000_000>,
+        _ => divide::<1_000_000_000>,
+    };
+    let fits = divide(values, parts.each_mut().map(|part| &mut **part));
     let [days, seconds, fractions] = parts;
     let day_type = DType::from(PType::I32).with_nullable(timestamps.dtype().is_nullable());
     Ok(fits.then_some([Array::from_values(&day_type, days.freeze())?, seconds.into(), fractions.into()]))

@@ -15,12 +15,14 @@ mod array;
 
 pub use array::Fsst;
 use fsst::Compressor;
-use vortex_array::{Array, Buffer, BufferMut, DType, Registry, Result, Strings};
+use vortex_array::{Array, Buffer, BufferMut, DType, Editions, Registry, Result, Strings};
 use vortex_tokens::{Coded, Coder, TokenScheme};
 
 const ID: &str = "vortex.fsst";
 /// The text that a table is learnt from; `fsst-rs` looks at no more.
 const SAMPLE_BYTES: usize = 16 << 10;
+/// This much text repays a table of longer tokens.
+const AMPLE_BYTES: usize = 128 << 10;
 /// Rows are coded this many at a time, so that the scratch space stays in the cache.
 const BATCH_ROWS: usize = 1024;
 
@@ -42,8 +44,15 @@ impl Coder for Symbols {
     const NAME: &str = "fsst";
     const WIRE_IDS: &[&str] = &[ID];
     const LEAST_TEXT_BYTES: usize = 2 << 10;
-    const LONGEST_TOKEN: usize = array::SYMBOL_BYTES;
     const CASCADES_CODES: bool = false;
+
+    /// Text that repeats enough for FSST to halve it is smaller still under OnPair, if there is much of it.
+    fn least_codes_per_byte(text: &Strings, editions: &Editions) -> f64 {
+        match text.span().len() >= AMPLE_BYTES && editions.allows_array("vortex.onpair") {
+            true => 0.45,
+            false => 1.0 / array::SYMBOL_BYTES as f64,
+        }
+    }
 
     fn train(text: &Strings) -> Result<Self> {
         Ok(Self(Compressor::train(&vortex_tokens::sample(text, 2 * SAMPLE_BYTES, 0).iter().collect())))

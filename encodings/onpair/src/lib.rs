@@ -18,7 +18,7 @@ mod tokenize;
 mod train;
 
 pub use array::OnPair;
-use vortex_array::{Array, BufferMut, DType, Registry, Result, Strings};
+use vortex_array::{Array, BufferMut, DType, Editions, Registry, Result, Strings};
 use vortex_tokens::{Coded, Coder, MAX_TOKEN_LEN, TokenScheme};
 
 use crate::matcher::Matcher;
@@ -45,8 +45,11 @@ impl Coder for Matcher {
     const NAME: &str = "onpair";
     const WIRE_IDS: &[&str] = &[ID];
     const LEAST_TEXT_BYTES: usize = 32 << 10;
-    const LONGEST_TOKEN: usize = MAX_TOKEN_LEN;
     const CASCADES_CODES: bool = true;
+
+    fn least_codes_per_byte(_: &Strings, _: &Editions) -> f64 {
+        1.0 / MAX_TOKEN_LEN as f64
+    }
 
     fn train(text: &Strings) -> Result<Self> {
         Ok(train::train(text, Effort::FULL)?.0)

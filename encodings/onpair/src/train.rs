@@ -120,18 +120,7 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> Result<(Matcher, bool)> {
     let usual_bits = usual_bits(text);
     let text_bytes = text.span().len();
 
-    // Single bytes above any in the text sort last, so their codes need not fit the width.
-    let singles = usize::from(largest(&text.heap()[text.span()])) + 1;
-    let room = |bits: u32| (1 << bits) - singles;
-    let saved_by_bit = |candidates: &mut [Candidate], bit: u32| -> f32 {
-        split_best(split_best(candidates, room(bit)).0, room(bit - 1))
-            .1
-            .iter()
-            .map(|candidate| candidate.0)
-            .sum()
-    };
-
-    let (mut matcher, mut wider_pays) = (Matcher::new([]), false);
+    let (mut matcher, mut wider_pays, mut singles) = (Matcher::new([]), false, 0);
     let (mut bits, mut bytes_per_code, mut round, mut settled) = (LEAST_BITS, 1.0, 0, 0);
     loop {
         // A small sample is enough to show that wider codes pay, but it takes a full one to show that they do not.
@@ -141,6 +130,13 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> Result<(Matcher, bool)> {
         let wanted =
             matcher.tokens().len().min(1 << bits) as f32 * effort.codes_per_token * share * bytes_per_code;
         let sample = sample(text, (wanted as usize).min((text_bytes / 3).max(16 << 10)), round as u64);
+        // Single bytes above any in the samples sort last, so their codes need not fit the width.
+        singles = singles.max(usize::from(largest(&sample.heap()[sample.span()])) + 1);
+        let room = |bits: u32| (1 << bits) - singles;
+        let saved_by_bit = |candidates: &mut [Candidate], bit: u32| -> f32 {
+            let added = split_best(split_best(candidates, room(bit)).0, room(bit - 1)).1;
+            added.iter().map(|candidate| candidate.0).sum()
+        };
         let Coded { codes, offsets } = code_in_parallel(&matcher, &sample)?;
         let tokenized = Tokenized { codes: codes.values()?, offsets: offsets.values()? };
         let sample_bytes = sample.span().len().max(1) as f32;

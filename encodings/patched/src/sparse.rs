@@ -85,10 +85,12 @@ impl Scheme for SparseScheme {
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
         let Some((fill, differs)) = split(input, cascade)? else { return Ok(Estimate::Skip) };
-        let values = input.array()?.filter(&differs)?;
-        let fill_bytes = fill.to_wire(input.dtype(), cascade.editions()).len();
-        let overhead = Patched::overhead(values.len(), input.len(), cascade.editions());
-        Ok(Estimate::Bytes(fill_bytes + overhead + cascade.estimate(&values, &[])?))
+        let bytes = fill.to_wire(input.dtype(), cascade.editions()).len()
+            + Patched::overhead(differs.count_set_bits(), input.len(), cascade.editions());
+        if bytes >= cascade.best_bytes() {
+            return Ok(Estimate::Skip);
+        }
+        Ok(Estimate::Bytes(bytes + cascade.estimate(&input.array()?.filter(&differs)?, &[])?))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {

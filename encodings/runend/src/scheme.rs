@@ -46,7 +46,7 @@ impl RunEnd {
 }
 
 /// Whether runs could be few enough: an end costs about a byte at best.
-fn has_long_runs(input: &Input) -> Result<bool> {
+fn has_few_runs(input: &Input) -> Result<bool> {
     let value_bits = match input.int_bounds()? {
         Some((min, max)) => (max - min).max(1).ilog2() as usize + 1,
         None if *input.dtype().kind() == Kind::Bool => 1,
@@ -78,14 +78,17 @@ impl Scheme for RunEndScheme {
         } else {
             input
         };
-        if !has_long_runs(judged)? {
+        if !has_few_runs(judged)? {
             return Ok(Estimate::Skip);
         }
         // A sample would cut long runs and shrink their ends, so the real children are measured.
         let (ends, values) = split(input)?;
-        let bytes = cascade.estimate(&ends, NOT_FOR_ENDS)? + cascade.estimate(&values, NOT_FOR_VALUES)?;
         // Two bits a run stand for the time that it takes to expand.
-        Ok(Estimate::Bytes(bytes + ends.len() / 4))
+        let bytes = cascade.estimate(&ends, NOT_FOR_ENDS)? + ends.len() / 4;
+        if bytes >= cascade.best_bytes() {
+            return Ok(Estimate::Skip);
+        }
+        Ok(Estimate::Bytes(bytes + cascade.estimate(&values, NOT_FOR_VALUES)?))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {

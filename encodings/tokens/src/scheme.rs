@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
 use vortex_array::stats::min_max;
-use vortex_array::{Array, BufferMut, DType, Kind, Result, Rows, Strings, ensure, parallel, vectorized};
+use vortex_array::{
+    Array, BufferMut, DType, Editions, Kind, Result, Rows, Strings, ensure, parallel, vectorized,
+};
 
 use crate::{CODE_OFFSETS, CODES, LENGTHS, sample};
 
@@ -43,10 +45,11 @@ pub trait Coder: Sized + Send + Sync + 'static {
     const WIRE_IDS: &'static [&'static str];
     /// Less text than this does not repay training and storing a table.
     const LEAST_TEXT_BYTES: usize;
-    /// The most bytes that one code stands for.
-    const LONGEST_TOKEN: usize;
     /// Whether the codes are a child on the wire, which the cascade can compress.
     const CASCADES_CODES: bool;
+
+    /// The fewest codes for each byte of `text` at which this encoding could be the best that the editions have.
+    fn least_codes_per_byte(text: &Strings, editions: &Editions) -> f64;
 
     /// Learns a table from `text`.
     fn train(text: &Strings) -> Result<Self>;
@@ -230,9 +233,9 @@ impl<C: Coder> Scheme for TokenScheme<C> {
         let Some(text) = Self::text(input)? else { return Ok(Estimate::Skip) };
         // A row takes a code however short it is.
         let (text_bytes, rows) = (text.span().len(), text.lengths().iter().filter(|&&len| len > 0).count());
-        let codes = rows.max(text_bytes / C::LONGEST_TOKEN);
-        let ideal = Fit { codes_per_byte: codes as f64 / text_bytes as f64, code_bits: 8, text_bytes };
-        if !cascade.is_compact() && ideal.packed_bytes(&text) >= cascade.best_bytes() {
+        let codes_per_byte =
+            C::least_codes_per_byte(&text, cascade.editions()).max(rows as f64 / text_bytes as f64);
+        if (Fit { codes_per_byte, code_bits: 8, text_bytes }).packed_bytes(&text) >= cascade.best_bytes() {
             return Ok(Estimate::Skip);
         }
         let (trained, fit) = match Self::kept(&text, cascade)? {

@@ -48,7 +48,7 @@ impl StringTable {
     pub fn append(&self, codes: &[u32], out: &mut BytesBuilder) -> Result<()> {
         let was_text = out.all_text();
         match self.stride {
-            _ if has_long_runs(codes) => self.repeat(codes, out),
+            _ if is_worth_repeating(codes) => self.repeat(codes, out),
             1 => self.gather::<1>(codes, out),
             2 => self.gather::<2>(codes, out),
             4 => self.gather::<4>(codes, out),
@@ -108,7 +108,7 @@ impl StringTable {
     }
 }
 
-fn has_long_runs(codes: &[u32]) -> bool {
+fn is_worth_repeating(codes: &[u32]) -> bool {
     const RUN: usize = BytesBuilder::LONG_RUN;
     let changes = |codes: &[u32]| {
         vectorized!(codes.iter().zip(&codes[1..]).map(|(a, b)| u32::from(a != b)).sum::<u32>())

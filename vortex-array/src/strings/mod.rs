@@ -1,11 +1,13 @@
 //! Decoded byte strings, and the builder that encodings write them into.
 
+mod compare;
+
 use std::ops::Range;
 
 use arrow_buffer::BooleanBuffer;
 
 use crate::simd::ascends;
-use crate::{BufferMut, Result, Values, ensure, vectorized};
+use crate::{BufferMut, Result, Values, ensure, parallel, vectorized};
 
 /// The most bytes in one string, and in the strings of one decoded batch.
 pub const MAX_HEAP_BYTES: usize = i32::MAX as usize;
@@ -94,12 +96,24 @@ impl Strings {
 
     /// Proves every row UTF-8. Bytes under a null may be anything, and are dropped if they are not text.
     pub(crate) fn into_text(self, validity: impl FnOnce() -> Result<Option<BooleanBuffer>>) -> Result<Self> {
-        if self.is_text || is_text(&self.offsets, &self.heap) {
+        if self.is_text || self.is_text_in_pieces()? {
             return Ok(Self { is_text: true, ..self });
         }
         let cleaned = validity()?.map(|valid| self.without_nulls(&valid)).transpose()?;
         let cleaned = cleaned.filter(|cleaned| is_text(&cleaned.offsets, &cleaned.heap));
         Ok(Self { is_text: true, ..cleaned.ok_or_else(|| crate::err!(Corrupt, "text is not valid UTF-8"))? })
+    }
+
+    /// A piece at a time stays in the cache for all three tests, and threads can share the pieces.
+    fn is_text_in_pieces(&self) -> Result<bool> {
+        const PIECE_BYTES: usize = 128 << 10;
+        const TASK_PIECES: usize = 16;
+        let rows = (self.len() * PIECE_BYTES / self.span().len().max(1)).max(1);
+        let piece = |start: usize| is_text(&self.offsets[start..=self.len().min(start + rows)], &self.heap);
+        let tasks = parallel::map((0..self.len()).step_by(TASK_PIECES * rows), |start| {
+            Ok((start..self.len()).step_by(rows).take(TASK_PIECES).all(piece))
+        });
+        Ok(tasks?.into_iter().all(|is_text| is_text))
     }
 
     /// The same strings with every null row empty.
