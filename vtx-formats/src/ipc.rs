@@ -73,7 +73,10 @@ impl Dictionaries {
         };
         let incoming = dictionary.values();
         let known = self.values.get_or_insert_with(|| incoming.slice(0, 0));
-        let formatter = ArrayFormatter::try_new(incoming, &FormatOptions::default())?;
+        // By default `["a, b"]` and `["a", "b"]` print alike, and so do a null and an empty string.
+        let distinct =
+            FormatOptions::new().with_null("null").with_quoted_strings(incoming.data_type().is_nested());
+        let formatter = ArrayFormatter::try_new(incoming, &distinct)?;
         let mut fresh = Vec::new();
         let codes = UInt64Array::from_iter_values((0..incoming.len()).map(|row| {
             let text = incoming.is_valid(row).then(|| formatter.value(row).to_string());

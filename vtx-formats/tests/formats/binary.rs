@@ -72,6 +72,15 @@ fn dictionaries_may_change_between_batches() {
 }
 
 #[test]
+fn dictionary_values_that_look_alike_stay_apart() {
+    let lines = "{\"d\":[\"a, b\"]}\n{\"d\":[\"a\",\"b\"]}\n{\"d\":[null]}\n{\"d\":[\"\"]}\n{\"d\":[]}\n";
+    let lists = read(Format::Ndjson, lines).batch.column(0).clone();
+    let column: ArrayRef = Arc::new(DictionaryArray::<Int8Type>::new((0..5).collect(), lists));
+    let file = bytes(Format::Arrow, &[RecordBatch::try_from_iter([("d", column)]).unwrap()]);
+    assert_eq!(read(Format::Arrow, file).json(), lines);
+}
+
+#[test]
 fn inputs_must_have_the_same_columns() {
     let file = |csv: &str| bytes(Format::Parquet, &[read(Format::Csv, csv).batch]);
     let both = |second| read_all(Format::Parquet, &[&file("a\n1\n"), &file(second)], &ReadOptions::default());
