@@ -1,7 +1,7 @@
 //! Text as blocks of whole records, for threads to parse on their own.
 
 use std::fmt::Display;
-use std::io::Read;
+use std::io::{self, BufRead, BufReader, Read};
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -14,8 +14,12 @@ pub(crate) const BLOCK_BYTES: usize = 2 << 20;
 /// The longest record. It keeps the offsets within a block below 2^31.
 const MAX_RECORD_BYTES: usize = 1 << 30;
 
-/// The input as UTF-8. A byte-order mark decides the encoding; without one, `encoding` does.
-pub(crate) fn decode(input: &Input, encoding: Option<&str>) -> Result<Box<dyn Read + Send>> {
+/// The input as UTF-8, after `skip_lines` lines. A byte-order mark decides the encoding; without one, `encoding` does.
+pub(crate) fn decode(
+    input: &Input,
+    encoding: Option<&str>,
+    skip_lines: usize,
+) -> Result<Box<dyn Read + Send>> {
     let encoding = encoding.map(|label| {
         Encoding::for_label_no_replacement(label.as_bytes())
             .ok_or_else(|| Error::Invalid(format!("{label:?} is not a known text encoding")))
@@ -24,7 +28,20 @@ pub(crate) fn decode(input: &Input, encoding: Option<&str>) -> Result<Box<dyn Re
     let encoding = encoding.transpose()?.filter(|&encoding| encoding != encoding_rs::UTF_8);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.encoding(encoding).utf8_passthru(true).bom_override(true).strip_bom(true);
-    Ok(Box::new(decoder.build(input.stream()?)))
+    let mut text = BufReader::new(decoder.build(input.stream()?));
+    skip(&mut text, skip_lines)?;
+    Ok(Box::new(text))
+}
+
+fn skip(text: &mut impl BufRead, lines: usize) -> io::Result<()> {
+    for _ in 0..lines {
+        match text.bytes().find(|byte| matches!(byte, Ok(b'\n' | b'\r') | Err(_))).transpose()? {
+            Some(b'\r') if text.fill_buf()?.starts_with(b"\n") => text.consume(1),
+            Some(_) => {}
+            None => break,
+        }
+    }
+    Ok(())
 }
 
 /// Whole records, the last of which ends with a line break.
@@ -68,17 +85,25 @@ pub(crate) struct Blocks<F> {
     /// What was read past the last block.
     rest: Vec<u8>,
     lines: usize,
+    started: bool,
     done: bool,
 }
 
 impl<F: Fn(&[u8]) -> usize> Blocks<F> {
-    pub(crate) fn new(input: &Input, encoding: Option<&str>, block_bytes: usize, cut: F) -> Result<Self> {
-        let text = decode(input, encoding).map_err(|error| input.error(error))?;
-        Ok(Self { input: input.clone(), text, cut, block_bytes, rest: Vec::new(), lines: 0, done: false })
+    pub(crate) fn new(
+        input: &Input,
+        encoding: Option<&str>,
+        skip_lines: usize,
+        block_bytes: usize,
+        cut: F,
+    ) -> Result<Self> {
+        let text = decode(input, encoding, skip_lines).map_err(|error| input.error(error))?;
+        let (input, rest) = (input.clone(), Vec::new());
+        Ok(Self { input, text, cut, block_bytes, rest, lines: skip_lines, started: false, done: false })
     }
 
     fn read(&mut self) -> Result<Block> {
-        let is_first = self.lines == 0;
+        let is_first = !std::mem::replace(&mut self.started, true);
         let mut bytes = std::mem::take(&mut self.rest);
         let mut wanted = if is_first { FIRST_BLOCK_BYTES } else { self.block_bytes };
         let end = loop {
@@ -104,7 +129,7 @@ impl<F: Fn(&[u8]) -> usize> Blocks<F> {
         };
         self.rest = bytes.split_off(end);
         let (lines_before, lines) = (self.lines, count_lines(&bytes));
-        self.lines += lines;
+        self.lines = lines_before.saturating_add(lines);
         Ok(Block { input: self.input.clone(), bytes, lines_before, lines, is_first, is_last: self.done })
     }
 }

@@ -22,6 +22,7 @@ const MAX_BLOCK_BYTES: usize = 16 << 20;
 pub(super) struct Layout {
     pub(super) input: Input,
     encoding: String,
+    skip_lines: usize,
     pub(super) dialect: Dialect,
     pub(super) names: Vec<String>,
     /// The last column has no name, and may be only a delimiter at the end of every line.
@@ -55,15 +56,16 @@ impl Layout {
             Some(label) => label,
             None => csv_nose::detect_encoding(whole_lines(&input.head(SAMPLE_BYTES)?)).name,
         };
-        let mut sample = Vec::new();
-        let read = blocks::decode(input, Some(encoding))?.take(SAMPLE_BYTES as u64).read_to_end(&mut sample);
-        read.map_err(|error| input.error(error))?;
-        let sample =
-            &whole_lines(&sample)[skip_lines(whole_lines(&sample), options.skip_lines.unwrap_or(0))..];
-        let delimiter = delimiter.or(announced_delimiter(sample)).unwrap_or_else(|| sniff_delimiter(sample));
+        let (mut sample, skip_lines) = (Vec::new(), options.skip_lines.unwrap_or(0));
+        let text = blocks::decode(input, Some(encoding), skip_lines).map_err(|error| input.error(error))?;
+        text.take(SAMPLE_BYTES as u64).read_to_end(&mut sample).map_err(|error| input.error(error))?;
+        let sample = whole_lines(&sample);
+        let announced = announced_delimiter(sample).map(|(delimiter, _)| delimiter);
+        let delimiter = delimiter.or(announced).unwrap_or_else(|| sniff_delimiter(sample));
         let mut layout = Self {
             input: input.clone(),
             encoding: encoding.into(),
+            skip_lines,
             dialect: Dialect {
                 delimiter,
                 quote: options.quote,
@@ -89,7 +91,9 @@ impl Layout {
     pub(super) fn blocks(&self) -> Result<impl Iterator<Item = Result<Block>> + Send + use<>> {
         let (dialect, wide) = (self.dialect, self.names.len() * BLOCK_BYTES_PER_COLUMN);
         let block_bytes = wide.clamp(BLOCK_BYTES, MAX_BLOCK_BYTES);
-        Blocks::new(&self.input, Some(&self.encoding), block_bytes, move |bytes| dialect.cut(bytes))
+        Blocks::new(&self.input, Some(&self.encoding), self.skip_lines, block_bytes, move |bytes| {
+            dialect.cut(bytes)
+        })
     }
 
     fn note(&mut self, note: String) {
@@ -98,10 +102,7 @@ impl Layout {
 
     fn find_table(&mut self, block: &Block, options: &ReadOptions) -> Result<()> {
         let text = block.text()?;
-        let mut start = skip_lines(text.as_bytes(), options.skip_lines.unwrap_or(0));
-        if announced_delimiter(&text.as_bytes()[start..]).is_some() {
-            start += skip_lines(&text.as_bytes()[start..], 1);
-        }
+        let start = announced_delimiter(text.as_bytes()).map_or(0, |(_, len)| len);
         let rows = self.first_rows(block, text, start)?;
         let titles = if options.skip_lines.is_some() { 0 } else { count_titles(&rows) };
         let Some(first) = rows[titles..].iter().find(|row| row.filled() > 0) else {
@@ -164,17 +165,11 @@ fn whole_lines(sample: &[u8]) -> &[u8] {
     &sample[..last.filter(|_| sample.len() == SAMPLE_BYTES).map_or(sample.len(), |last| last + 1)]
 }
 
-/// The length of the first `count` lines.
-fn skip_lines(bytes: &[u8], count: usize) -> usize {
-    let mut ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
-    count.checked_sub(1).map_or(0, |last| ends.nth(last).map_or(bytes.len(), |end| end + 1))
-}
-
-/// The delimiter in a first line such as `sep=;`, which is meant for Excel.
-fn announced_delimiter(text: &[u8]) -> Option<u8> {
+/// The delimiter in a first line such as `sep=;`, which is meant for Excel, and the length of that line.
+fn announced_delimiter(text: &[u8]) -> Option<(u8, usize)> {
     match *text {
         [b's', b'e', b'p', b'=', delimiter @ (b'\t' | b'!' | b'#'..=b'~'), b'\r' | b'\n', ..] => {
-            Some(delimiter)
+            Some((delimiter, 6 + usize::from(text[5..].starts_with(b"\r\n"))))
         }
         _ => None,
     }

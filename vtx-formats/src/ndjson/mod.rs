@@ -49,7 +49,7 @@ impl Ndjson {
             last.map_or(0, |last| last + 1)
         };
         let (this, options) = (self.clone(), self.options.clone());
-        let open = move |input| Blocks::new(&input, options.encoding.as_deref(), BLOCK_BYTES, cut);
+        let open = move |input| Blocks::new(&input, options.encoding.as_deref(), 0, BLOCK_BYTES, cut);
         let blocks = parallel::chain(self.inputs.clone(), open).take(limit);
         parallel::map(rayon::current_num_threads(), blocks, move |block| work(&this, &block))
     }

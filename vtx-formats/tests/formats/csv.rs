@@ -213,6 +213,18 @@ fn options_override_what_is_detected() {
 }
 
 #[test]
+fn any_number_of_lines_can_be_skipped() {
+    let skipping = |lines| ReadOptions { skip_lines: Some(lines), ..Default::default() };
+    for end in ["\n", "\r\n", "\r"] {
+        let file = format!("{}a;b{end}1;2{end}", format!("a, \"note{end}").repeat(50_000));
+        let table = read_all(Format::Csv, &[file.as_bytes()], &skipping(50_000)).unwrap();
+        assert_eq!(table.json(), "{\"a\":1,\"b\":2}\n");
+        assert!(refusal(Format::Csv, file.clone() + "3", &skipping(50_000)).starts_with("in: line 50003: "));
+        assert_eq!(refusal(Format::Csv, file, &skipping(usize::MAX)), "in: the file has no rows");
+    }
+}
+
+#[test]
 fn the_header_is_told_from_values() {
     let names = |file| {
         csv(file)
