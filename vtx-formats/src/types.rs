@@ -62,10 +62,15 @@ fn decimal(name: &str) -> Option<DataType> {
 /// Parses text as the type of `field`. The error is the first row that does not parse, and a message.
 pub(crate) fn parse_as(text: &StringArray, field: &Field) -> Result<ArrayRef, (usize, String)> {
     let parsed = arrow_cast::cast(text, field.data_type()).map_err(|error| (0, error.to_string()))?;
-    if parsed.null_count() == text.null_count() {
+    let is_time = matches!(field.data_type(), DataType::Time64(_));
+    if parsed.null_count() == text.null_count() && !is_time {
         return Ok(parsed);
     }
-    let row = (0..text.len()).find(|&row| text.is_valid(row) && parsed.is_null(row)).unwrap_or(0);
+    // Arrow takes a bare number such as `1030` for that many microseconds.
+    let is_refused = |row| parsed.is_null(row) || is_time && !text.value(row).contains(':');
+    let Some(row) = (0..text.len()).find(|&row| text.is_valid(row) && is_refused(row)) else {
+        return Ok(parsed);
+    };
     Err((
         row,
         format!(

@@ -379,6 +379,12 @@ pub(super) fn choose(names: &[String], columns: &[Evidence], delimiter: u8, opti
             Some(ColumnType::Variant) => Kind::Variant,
             Some(ColumnType::Arrow(DataType::Utf8)) => Kind::Text,
             Some(ColumnType::Arrow(wanted)) if inferred.field(name).data_type() == wanted => inferred,
+            // Arrow reads only ISO dates.
+            Some(ColumnType::Arrow(DataType::Timestamp(TimeUnit::Microsecond, None)))
+                if let Kind::Date(order) = inferred =>
+            {
+                Kind::Timestamp { order, in_nanos: false, has_offset: false }
+            }
             Some(ColumnType::Arrow(wanted)) => Kind::Cast(wanted.clone(), mark),
         });
     }

@@ -207,6 +207,9 @@ fn options_override_what_is_detected() {
     assert_eq!(column(&["007", "NA"], &typed("a", "uint8")), ("uint8".into(), "7 null".into()));
     assert_eq!(column(&["1,5"], &typed("a", "decimal(5,2)")).1, "1.50");
     assert_eq!(column(&["{\"k\": [1]}"], &typed("a", "variant")), ("variant".into(), "{\"k\":[1]}".into()));
+    assert_eq!(column(&["31/01/2024"], &typed("a", "timestamp")).1, r#""2024-01-31T00:00:00""#);
+    assert_eq!(column(&["10:30"], &typed("a", "time")).1, r#""10:30:00""#);
+    assert!(refusal(Format::Csv, "a\n10:30\n1030\n", &typed("a", "time")).starts_with("in: line 3: "));
     let error = refusal(Format::Csv, "a\n1\n300\n", &typed("a", "uint8"));
     assert_eq!(error, "in: line 3: \"300\" in column \"a\" is not a valid uint8");
     assert!(refusal(Format::Csv, "a\n1\n", &typed("b", "int")).contains("\"b\""));
