@@ -49,6 +49,17 @@ impl<T: ArrowNativeType> Values<T> {
     }
 }
 
+/// Appends the first `len` of `bytes`. Copying a fixed length saves a call and its branches.
+#[inline(always)]
+pub(crate) fn extend_prefix(out: &mut Vec<u8>, bytes: &[u8], len: usize) {
+    let end = out.len() + len;
+    match bytes.first_chunk::<48>() {
+        Some(chunk) if len <= chunk.len() => out.extend_from_slice(chunk),
+        _ => out.extend_from_slice(&bytes[..len]),
+    }
+    out.truncate(end);
+}
+
 /// Strings, of less than 2 GiB in all.
 pub(crate) struct Strings {
     bytes: Vec<u8>,
@@ -67,16 +78,23 @@ impl Strings {
         self.push_prefix(text.as_bytes(), text.len());
     }
 
-    /// Appends the first `len` of `bytes`, which are UTF-8. Copying a fixed length saves a call and its branches.
+    /// Appends the first `len` of `bytes`, which are UTF-8.
     #[inline(always)]
     pub(crate) fn push_prefix(&mut self, bytes: &[u8], len: usize) {
-        let end = self.bytes.len() + len;
-        match bytes.first_chunk::<48>() {
-            Some(chunk) if len <= chunk.len() => self.bytes.extend_from_slice(chunk),
-            _ => self.bytes.extend_from_slice(&bytes[..len]),
+        extend_prefix(&mut self.bytes, bytes, len);
+        self.offsets.push(self.bytes.len() as i32);
+    }
+
+    /// Appends the UTF-8 that `write` adds to the bytes, unless it gives up.
+    #[inline(always)]
+    pub(crate) fn push_with<T>(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Option<T>) -> Option<T> {
+        let start = self.bytes.len();
+        let written = write(&mut self.bytes);
+        match written {
+            Some(_) => self.offsets.push(self.bytes.len() as i32),
+            None => self.bytes.truncate(start),
         }
-        self.bytes.truncate(end);
-        self.offsets.push(end as i32);
+        written
     }
 
     pub(crate) fn push_nulls(&mut self, count: usize) {

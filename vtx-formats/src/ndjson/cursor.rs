@@ -1,8 +1,8 @@
-//! The tokens of one line of JSON. Escapes, and the wording of errors, are left to the Variant parser.
+//! The tokens of one line of JSON. Rare escapes, and the wording of errors, are left to the Variant parser.
 
 use vortex_variant::binary::{Encoder, Value};
 
-use crate::builders::Strings;
+use crate::builders::{Strings, extend_prefix};
 use crate::number::Number;
 
 pub(super) enum Fault {
@@ -74,6 +74,26 @@ fn plain_len(bytes: &[u8]) -> usize {
         }
     }
     8 * words.len() + tail.iter().take_while(|&&byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+/// Unescapes a string that starts with `plain` plain bytes, and returns its length with the closing quote. Gives
+/// up at a fault, and at a rare escape such as `\u`.
+#[inline(never)]
+fn copy_escaped(bytes: &[u8], mut plain: usize, out: &mut Vec<u8>) -> Option<usize> {
+    let mut rest = bytes;
+    loop {
+        extend_prefix(out, rest, plain);
+        out.push(match rest[plain..] {
+            [b'"', ..] => return Some(bytes.len() - rest.len() + plain + 1),
+            [b'\\', byte @ (b'"' | b'\\' | b'/'), ..] => byte,
+            [b'\\', b'n', ..] => b'\n',
+            [b'\\', b'r', ..] => b'\r',
+            [b'\\', b't', ..] => b'\t',
+            _ => return None,
+        });
+        rest = &rest[plain + 2..];
+        plain = plain_len(rest);
+    }
 }
 
 impl<'a> Cursor<'a> {
@@ -180,11 +200,15 @@ impl<'a> Cursor<'a> {
     /// Appends the string that is next to `out`.
     #[inline(always)]
     pub(super) fn copy_string(&mut self, out: &mut Strings) -> Result<()> {
-        let start = self.at;
-        if self.skip_string()? {
-            out.push(self.unescape(start)?);
+        let rest = &self.rest()[1..];
+        let len = plain_len(rest);
+        if rest.get(len) == Some(&b'"') {
+            out.push_prefix(rest, len);
+            self.at += len + 2;
+        } else if let Some(len) = out.push_with(|out| copy_escaped(rest, len, out)) {
+            self.at += len + 1;
         } else {
-            out.push_prefix(&self.text.as_bytes()[start + 1..], self.at - start - 2);
+            out.push(self.string()?);
         }
         Ok(())
     }

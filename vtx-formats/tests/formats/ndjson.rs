@@ -1,3 +1,5 @@
+use arrow_array::StringArray;
+use arrow_array::cast::AsArray;
 use vtx_formats::{Format, ReadOptions};
 
 use crate::{Table, read, read_all, refusal, typed};
@@ -18,6 +20,22 @@ fn keys_become_columns() {
         r#"{"id":2,"user":null,"ok":true,"x":[[1.5],[],["NaN"]]}"#,
     ];
     assert_eq!(table.json().lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn escapes_are_read_in_any_mix() {
+    let long = "é".repeat(40);
+    let written = [r#"\""#, r"\\", r"\/", r"\n", r"\r", r"\t", r"\b", r"\u00e9", r"\ud83d\ude00", "a", &long];
+    let meant = ["\"", "\\", "/", "\n", "\r", "\t", "\x08", "é", "😀", "a", &long];
+    let mut random = fastrand::Rng::with_seed(7);
+    let rows: Vec<Vec<_>> =
+        (0..500).map(|row| (0..row % 7).map(|_| random.usize(..meant.len())).collect()).collect();
+    let spell = |row: &[usize], pieces: &[&str]| row.iter().map(|&piece| pieces[piece]).collect::<String>();
+    let table = ndjson(
+        rows.iter().map(|row| format!("{{\"s\":\"{}\"}}\n", spell(row, &written))).collect::<String>(),
+    );
+    let expected = StringArray::from_iter_values(rows.iter().map(|row| spell(row, &meant)));
+    assert_eq!(table.batch["s"].as_string::<i32>(), &expected);
 }
 
 #[test]
