@@ -1,6 +1,7 @@
 //! From a URL and the environment to an object.
 
 use std::io::{self, ErrorKind};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -25,6 +26,16 @@ pub fn is_url(location: &str) -> bool {
     let is_scheme =
         |scheme: &str| scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric());
     location.split_once("://").is_some_and(|(scheme, _)| is_scheme(scheme))
+}
+
+/// The local path that a `file://` URL names. `None` for any other location.
+pub fn local_path(location: &str) -> io::Result<Option<PathBuf>> {
+    if !location.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("file://")) {
+        return Ok(None);
+    }
+    let path = Url::parse(location).ok().and_then(|url| url.to_file_path().ok());
+    path.map(Some)
+        .ok_or_else(|| io::Error::new(ErrorKind::Unsupported, "a file:// URL must be of this machine"))
 }
 
 fn invalid(why: impl ToString) -> io::Error {

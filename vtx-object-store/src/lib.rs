@@ -33,7 +33,7 @@ use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 
 #[cfg(feature = "cloud")]
-pub use self::address::is_url;
+pub use self::address::{is_url, local_path};
 use self::error::io_error;
 pub use self::error::without_secrets;
 pub use self::read::RemoteFile;

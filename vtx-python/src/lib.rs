@@ -23,7 +23,7 @@ mod native {
     #[pymodule_export]
     use crate::file::{PyFile, write};
     #[pymodule_export]
-    use crate::objects::{delete_object, is_url, list_objects, location_name, rename_object};
+    use crate::objects::{delete_object, is_url, list_objects, location_name, normalize, rename_object};
     #[pymodule_export]
     use crate::scan::PyScan;
 

@@ -1,5 +1,6 @@
 //! URLs, and what the package does to the objects at them besides reading and writing.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -7,7 +8,7 @@ use pyo3::prelude::*;
 use vtx::location;
 use vtx::object_store::Object;
 
-use crate::work::detached;
+use crate::work::{detached, guarded};
 
 fn on_object<T: Send>(
     py: Python,
@@ -22,6 +23,14 @@ fn on_object<T: Send>(
 #[pyfunction]
 pub fn is_url(location: PathBuf) -> bool {
     location.to_str().is_some_and(vtx::object_store::is_url)
+}
+
+/// A local path, or the URL of a remote object.
+#[pyfunction]
+pub fn normalize(location: PathBuf) -> PyResult<OsString> {
+    let normal =
+        guarded(|| location::normalize(&location).map_err(|error| location::blame(&location, error)))?;
+    Ok(normal.as_os_str().into())
 }
 
 /// A location without its credentials.

@@ -4,25 +4,15 @@ import errno
 import glob
 import os
 from fnmatch import fnmatchcase
-from urllib.parse import urlsplit
 
 from vtx import _native
-from vtx._errors import UnsupportedError
 
 Location = str | os.PathLike[str]
 
 
 def normalized(location: Location) -> str:
     """A local path, or the URL of a remote object."""
-    path = os.fsdecode(location)
-    if not path.startswith("file://"):
-        return path
-    from urllib.request import url2pathname
-
-    url = urlsplit(path)
-    if url.netloc not in ("", "localhost"):
-        raise UnsupportedError("a file:// URL must be of this machine")
-    return url2pathname(url.path)
+    return _native.normalize(os.fsdecode(location))
 
 
 def absolute(location: str) -> str:

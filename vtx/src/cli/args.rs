@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use vtx_formats::{ColumnType, DateOrder, DecimalMark, Format, ReadOptions, WriteOptions};
 
@@ -71,7 +71,7 @@ pub(super) enum Command {
     #[command(after_help = "Example:\n  vtx verify flights.vortex")]
     Verify {
         /// The Vortex file or its URL, or - for standard input
-        #[arg(value_hint = ValueHint::FilePath)]
+        #[arg(value_hint = ValueHint::FilePath, value_parser = location())]
         file: PathBuf,
     },
     /// Run SQL over Vortex, Parquet and CSV files (in a build with the cargo feature `sql`)
@@ -94,10 +94,10 @@ pub(super) enum Command {
 #[derive(Args)]
 pub(super) struct Convert {
     /// The files or URLs to read, one after the other, or - for standard input
-    #[arg(value_name = "IN", required = true, value_hint = ValueHint::FilePath)]
+    #[arg(value_name = "IN", required = true, value_hint = ValueHint::FilePath, value_parser = location())]
     pub(super) inputs: Vec<PathBuf>,
     /// The file or URL to write, or - for standard output
-    #[arg(value_name = "OUT", value_hint = ValueHint::FilePath)]
+    #[arg(value_name = "OUT", value_hint = ValueHint::FilePath, value_parser = location())]
     pub(super) output: PathBuf,
     /// The format of IN [default: by its extension, or its first bytes]
     #[arg(long, value_name = "FORMAT")]
@@ -196,7 +196,7 @@ impl Text {
 #[derive(Args)]
 pub(super) struct Cat {
     /// The Vortex file or its URL, or - for standard input
-    #[arg(value_hint = ValueHint::FilePath)]
+    #[arg(value_hint = ValueHint::FilePath, value_parser = location())]
     pub(super) file: PathBuf,
     /// Names or SQL expressions, separated by commas
     #[arg(short, long, value_name = "A,B")]
@@ -218,7 +218,7 @@ pub(super) struct Cat {
 #[derive(Args)]
 pub(super) struct Inspect {
     /// The Vortex file or its URL, or - for standard input
-    #[arg(value_hint = ValueHint::FilePath)]
+    #[arg(value_hint = ValueHint::FilePath, value_parser = location())]
     pub(super) file: PathBuf,
     /// Print the encoding tree of every chunk, with its storage and compute efficiency
     #[arg(long, conflicts_with = "json")]
@@ -227,7 +227,7 @@ pub(super) struct Inspect {
     #[arg(long)]
     pub(super) json: bool,
     /// Write a self-contained page with a picture of the file's layout, or - for standard output
-    #[arg(long, value_name = "OUT", value_hint = ValueHint::FilePath)]
+    #[arg(long, value_name = "OUT", value_hint = ValueHint::FilePath, value_parser = location())]
     pub(super) html: Option<PathBuf>,
 }
 
@@ -270,6 +270,10 @@ pub(super) enum RowFormat {
 
 #[derive(Clone, Copy)]
 struct Quote(Option<u8>);
+
+fn location() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|given| crate::location::normalize(&given).map(PathBuf::from))
+}
 
 fn quote(text: &str) -> Result<Quote, String> {
     Ok(Quote(if text == "none" { None } else { Some(character(text)?) }))

@@ -30,6 +30,21 @@ fn cat_selects_rows_and_columns() {
 }
 
 #[test]
+fn a_file_url_is_a_path() {
+    let folder = Folder::new();
+    let url = |name| format!("file://{}", folder.path(name).display());
+    let convert = format!("convert `{}` `{}`", url("flights.csv"), url("a%20b.vortex"));
+    folder.run(&convert).text();
+    folder.run(&convert).fails(1, "a b.vortex exists");
+    assert_eq!(
+        folder.run(&format!("cat `{}` -c flight -n 1 --format csv", url("a%20b.vortex"))).text(),
+        "flight\n1545\n"
+    );
+    assert_eq!(vtx::open(url("a%20b.vortex")).unwrap().len(), 5000);
+    assert!(matches!(vtx::open("file://elsewhere/a.vortex"), Err(vtx::Error::Unsupported(_))));
+}
+
+#[test]
 fn inspect_accounts_for_every_byte() {
     let folder = Folder::with_vortex();
     let report: Value = serde_json::from_str(folder.run("inspect flights.vortex --json").text()).unwrap();
