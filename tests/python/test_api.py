@@ -183,3 +183,13 @@ def test_the_command(stored, path):
     command = [sys.executable, "-m", "vtx", "cat", path, "--format", "csv", "--where"]
     assert subprocess.check_output([*command, "a > 1"], text=True) == "a\n2\n"
     assert subprocess.run([*command, "b > 1"], capture_output=True).returncode == 1
+
+
+def test_a_pickle_reopens_the_same_file_from_another_directory(tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    vtx.write(pa.table({"a": [1]}), tmp_path / "t.vortex")
+    vtx.write(pa.table({"a": [2]}), tmp_path / "other/t.vortex")
+    monkeypatch.chdir(tmp_path)
+    file = vtx.open("t.vortex")
+    monkeypatch.chdir("other")
+    assert values(pickle.loads(pickle.dumps(file))) == {"a": [1]}

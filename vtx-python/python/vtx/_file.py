@@ -115,13 +115,15 @@ class File:
         if not files:
             raise InvalidArgumentError("there are no files to open")
         self._paths, self._files = [path for path, _ in files], [file for _, file in files]
+        # The working directory may change before the file is pickled.
+        self._absolute_paths = [absolute(path) for path in self._paths]
         for path, file in files:
             if not file.has_fields_of(self._files[0]):
                 names = " and ".join(map(_native.location_name, (path, self._paths[0])))
                 raise InvalidArgumentError(f"{names} have different schemas")
 
     def __reduce__(self) -> tuple[object, ...]:
-        return open, ([absolute(path) for path in self._paths],)
+        return open, (self._absolute_paths,)
 
     def __len__(self) -> int:
         return sum(map(len, self._files))
