@@ -176,6 +176,25 @@ def test_folders_with_partitions_and_changing_schemas(sql, stored, tmp_path):
     }
 
 
+def test_a_statement_sees_what_earlier_ones_wrote(sql):
+    copy, total = "COPY (SELECT {} AS n) TO 'out/{}.vortex';".format, "SELECT sum(n) AS total FROM 'out/';"
+    rows = sql(copy(1, "a") + total + copy(2, "b") + total + copy(5, "b") + total)
+    assert rows[1::2] == [{"total": 1}, {"total": 3}, {"total": 6}]
+
+
+def test_subfolders_are_read_on_request(sql):
+    sql("COPY (SELECT 1 AS n) TO 'out/a.vortex'; COPY (SELECT 2 AS n) TO 'out/more/b.vortex'")
+    total = "SELECT sum(n) AS total FROM 'out/';"
+    setting = "SET datafusion.execution.listing_table_ignore_subdirectory = false;"
+    assert sql(total + setting + total) == [{"total": 1}, {"total": 3}]
+
+
+@pytest.mark.parametrize("name", ["a.ndjson", "a.jsonl", "a.json"])
+def test_ndjson_is_a_table(sql, tmp_path, name):
+    (tmp_path / name).write_text('{"n": 1}\n{"n": 2}\n')
+    assert sql(f"SELECT sum(n) AS total FROM '{name}'") == [{"total": 3}]
+
+
 def test_variant_get(sql, stored):
     variants = vtx.variant_from_json(
         ['{"a": {"n": 1}, "k": "x"}', '{"a": {"n": "two"}}', None, '{"a": {"n": 4}}']
@@ -210,6 +229,16 @@ def test_remote_files(sql, s3, web, stored, path):
     url = web.put("/a.vortex", path.read_bytes())
     sql(f"COPY (SELECT * FROM '{url}' WHERE n % 2 = 0) TO 's3://bucket/even/a.vortex'")
     assert sql("SELECT sum(n) AS total FROM 's3://bucket/even/' WHERE n < 7") == [{"total": 12}]
+
+
+def test_two_buckets_with_one_folder_name_stay_apart(sql, s3):
+    s3.client.create_bucket(Bucket="other")
+    sql("COPY (SELECT 1 AS n) TO 's3://bucket/t/a.vortex'; COPY (SELECT 2 AS n) TO 's3://other/t/b.vortex'")
+    sql("COPY (SELECT 3 AS n) TO 's3://bucket/t/c.vortex'; COPY (SELECT 4 AS n) TO 's3://other/t/c.vortex'")
+    s3.client.put_object(Bucket="other", Key="t/_SUCCESS", Body=b"")
+    bounds = "SELECT min(n) AS low, max(n) AS high FROM '{}'".format
+    rows = sql(f"{bounds('s3://bucket/t/')} UNION ALL {bounds('s3://other/t')} ORDER BY low")
+    assert rows == [{"low": 1, "high": 3}, {"low": 2, "high": 4}]
 
 
 def test_tpch(sql_command, tmp_path):

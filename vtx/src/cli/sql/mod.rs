@@ -23,6 +23,10 @@ pub(super) fn run(query: &str, format: RowFormat) -> Result<()> {
     let failed = |error| Failure::Failed(describe(&error));
     let context = tables::context().map_err(failed)?;
     for statement in statements {
+        // An earlier statement may have written to a folder that it listed.
+        if let Some(listings) = context.runtime_env().cache_manager.get_list_files_cache() {
+            listings.clear();
+        }
         let start = async {
             let plan = context.state().statement_to_plan(statement).await?;
             let has_rows = !matches!(plan, LogicalPlan::Ddl(_) | LogicalPlan::Statement(_));

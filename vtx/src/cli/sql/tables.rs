@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use datafusion::catalog::{DynamicFileCatalog, TableProvider, UrlTableFactory};
+use datafusion::datasource::file_format::json::JsonFormat;
 use datafusion::datasource::listing::{
-    ListingTable, ListingTableConfig, ListingTableConfigExt, ListingTableUrl,
+    ListingOptions, ListingTable, ListingTableConfig, ListingTableConfigExt,
 };
-use datafusion::error::{DataFusionError, Result};
+use datafusion::error::Result;
 use datafusion::execution::object_store::{DefaultObjectStoreRegistry, ObjectStoreRegistry};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::object_store::{self, ObjectStore};
+use datafusion::object_store::ObjectStore;
 use datafusion::prelude::{SessionConfig, SessionContext};
-use futures::TryStreamExt;
 use url::{Position, Url};
+use vtx_datafusion::Listing;
 
 use crate::cli::convert::Kind;
 use crate::object_store::Object;
@@ -62,25 +63,22 @@ impl UrlTableFactory for Files {
         if !name.contains(['.', '/']) && !Path::new(name).exists() {
             return Ok(None);
         }
-        let (state, url) = (self.0.state(), ListingTableUrl::parse(name)?);
-        let store = state.runtime_env().object_store(&url)?;
-        let is_named_vortex = Kind::of_path(Path::new(name)) == Some(Kind::Vortex);
-        let files = async { url.list_all_files(&state, &*store, "").await?.try_collect::<Vec<_>>().await };
-        let files = match files.await {
-            Err(DataFusionError::ObjectStore(error))
-                if matches!(*error, object_store::Error::NotFound { .. }) =>
-            {
-                Vec::new()
+        let state = self.0.state();
+        let listing = Listing::of(&state, name).await?;
+        if Kind::of_path(Path::new(name)) == Some(Kind::Vortex)
+            || listing.files.iter().any(|file| file.location.extension() == Some("vortex"))
+        {
+            return Ok(Some(Arc::new(listing.table(&state, crate::registry()).await?)));
+        }
+        let config = ListingTableConfig::new(listing.url);
+        let config = match listing.files[0].location.extension() {
+            // DataFusion knows NDJSON only as `.json`.
+            Some(extension @ ("ndjson" | "jsonl")) => {
+                let options = ListingOptions::new(Arc::new(JsonFormat::default()));
+                config.with_listing_options(options.with_file_extension(extension))
             }
-            files => files?,
+            _ => config.infer_options(&state).await?,
         };
-        if files.is_empty() {
-            return Err(DataFusionError::Plan(format!("{name} matches no file")));
-        }
-        if is_named_vortex || files.iter().any(|file| file.location.extension() == Some("vortex")) {
-            return Ok(Some(Arc::new(vtx_datafusion::table(&state, name, crate::registry()).await?)));
-        }
-        let config = ListingTableConfig::new(url).infer_options(&state).await?;
         let config = config.infer_partitions_from_path(&state).await?.infer_schema(&state).await?;
         Ok(Some(Arc::new(ListingTable::try_new(config)?)))
     }
