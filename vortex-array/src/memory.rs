@@ -91,6 +91,12 @@ impl Block {
     /// At least `size` bytes, or `None` if the system has no more.
     #[inline]
     pub(crate) fn try_new(size: usize) -> Option<Self> {
+        Self::for_use(size, true)
+    }
+
+    /// `is_dense` says that most of the bytes will be touched.
+    #[inline]
+    fn for_use(size: usize, is_dense: bool) -> Option<Self> {
         if size == 0 {
             return Some(Self::EMPTY);
         }
@@ -100,7 +106,7 @@ impl Block {
             return cached.or_else(|| Self::from_heap(size));
         }
         let size = pages::round_up(size)?;
-        with_pool(|pool| pool.take(size)).flatten().or_else(|| pages::allocate(size))
+        with_pool(|pool| pool.take(size)).flatten().or_else(|| pages::allocate(size, is_dense))
     }
 
     #[inline]
@@ -176,9 +182,10 @@ pub struct PagedBytes {
 }
 
 impl PagedBytes {
-    /// Reserves `len` bytes in pages of `1 << page_shift`.
-    pub fn new(len: usize, page_shift: u32) -> crate::Result<Self> {
-        let block = Block::try_new(len).ok_or_else(|| crate::err!(TooLarge, "no memory for {len} bytes"))?;
+    /// Reserves `len` bytes in pages of `1 << page_shift`. `is_dense` says that most of them will be filled.
+    pub fn new(len: usize, page_shift: u32, is_dense: bool) -> crate::Result<Self> {
+        let block = Block::for_use(len, is_dense)
+            .ok_or_else(|| crate::err!(TooLarge, "no memory for {len} bytes"))?;
         let filled = (0..len.div_ceil(1 << page_shift)).map(|_| false.into()).collect();
         Ok(Self { block, len, page_shift, filled, filling: Mutex::new(()) })
     }
@@ -239,10 +246,14 @@ pub(crate) fn share(
 #[cfg(target_os = "linux")]
 mod pages {
     use std::cell::Cell;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
 
     use super::{Block, NonNull};
 
     const HUGE_PAGE: usize = 2 << 20;
+    /// This many bytes of blocks come before any huge page.
+    const SMALL_PAGES_FIRST: usize = 2 << 20;
 
     // The address and length of the unused end of this thread's last mapping.
     thread_local!(static SPARE: Spare = const { Spare(Cell::new((0, 0))) });
@@ -267,25 +278,33 @@ mod pages {
         size.checked_next_multiple_of(unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize)
     }
 
+    fn map(len: usize) -> Option<usize> {
+        let (access, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: a new anonymous mapping overlaps nothing.
+        let mapped = unsafe { libc::mmap(std::ptr::null_mut(), len, access, flags, -1, 0) };
+        (mapped != libc::MAP_FAILED).then_some(mapped as usize)
+    }
+
+    /// The first touch of a huge page clears all of it, which does not pay for a block that stays mostly untouched,
+    /// nor for a process that needs little.
+    pub(super) fn allocate(size: usize, is_dense: bool) -> Option<Block> {
+        static DENSE_BYTES: AtomicUsize = AtomicUsize::new(0);
+        if is_dense && DENSE_BYTES.fetch_add(size, Relaxed).saturating_add(size) > SMALL_PAGES_FIRST {
+            return on_huge_pages(size);
+        }
+        Some(Block { start: NonNull::new(map(size)? as *mut u8)?, size })
+    }
+
     /// Cuts blocks from mappings that are aligned to huge pages.
-    pub(super) fn allocate(size: usize) -> Option<Block> {
+    fn on_huge_pages(size: usize) -> Option<Block> {
         let (mut address, mut len) = SPARE.try_with(|spare| spare.0.take()).unwrap_or_default();
         if len < size {
             unmap((address, len));
             len = size.checked_next_multiple_of(HUGE_PAGE)?.max(8 * HUGE_PAGE);
-            let (access, flags) =
-                (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-            // SAFETY: a new anonymous mapping overlaps nothing.
-            let mapped = unsafe {
-                libc::mmap(std::ptr::null_mut(), len.checked_add(HUGE_PAGE)?, access, flags, -1, 0)
-            };
-            if mapped == libc::MAP_FAILED {
-                return None;
-            }
-            address = (mapped as usize).next_multiple_of(HUGE_PAGE);
-            let skipped = address - mapped as usize;
-            unmap((mapped as usize, skipped));
-            unmap((address + len, HUGE_PAGE - skipped));
+            let mapped = map(len.checked_add(HUGE_PAGE)?)?;
+            address = mapped.next_multiple_of(HUGE_PAGE);
+            unmap((mapped, address - mapped));
+            unmap((address + len, HUGE_PAGE - (address - mapped)));
             // SAFETY: advice on our own mapping changes no contents.
             unsafe { libc::madvise(address as *mut libc::c_void, len, libc::MADV_HUGEPAGE) };
         }
@@ -303,7 +322,7 @@ mod pages {
         Some(size)
     }
 
-    pub(super) fn allocate(size: usize) -> Option<super::Block> {
+    pub(super) fn allocate(size: usize, _: bool) -> Option<super::Block> {
         super::Block::from_heap(size)
     }
 }

@@ -82,7 +82,7 @@ impl Checksums {
         Ok(Self {
             source,
             position,
-            table: PagedBytes::new(4 * pages, PAGE_SHIFT)?,
+            table: PagedBytes::new(4 * pages, PAGE_SHIFT, false)?,
             table_len: 4 * pages,
             table_crcs: rest.to_vec(),
             first_pages,

@@ -42,7 +42,7 @@ impl Segments {
             self.is_head_unchecked.store(false, Relaxed);
         }
         let span = self.span(index)?;
-        let bytes = PagedBytes::new(span.len, PAGE_SHIFT)?;
+        let bytes = PagedBytes::new(span.len, PAGE_SHIFT, is_dense)?;
         let distance = if self.source.is_remote() { REMOTE_READ_AHEAD } else { READ_AHEAD };
         let segment =
             Segment { segments: self.clone(), index, span, bytes, read_ahead: is_dense.then_some(distance) };

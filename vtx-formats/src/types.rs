@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float32Type;
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::{DataType, Field, TimeUnit};
 
@@ -63,11 +65,17 @@ fn decimal(name: &str) -> Option<DataType> {
 pub(crate) fn parse_as(text: &StringArray, field: &Field) -> Result<ArrayRef, (usize, String)> {
     let parsed = arrow_cast::cast(text, field.data_type()).map_err(|error| (0, error.to_string()))?;
     let is_time = matches!(field.data_type(), DataType::Time64(_));
-    if parsed.null_count() == text.null_count() && !is_time {
+    let floats = parsed.as_primitive_opt::<Float32Type>();
+    if parsed.null_count() == text.null_count() && !is_time && floats.is_none() {
         return Ok(parsed);
     }
-    // Arrow takes a bare number such as `1030` for that many microseconds.
-    let is_refused = |row| parsed.is_null(row) || is_time && !text.value(row).contains(':');
+    // Arrow takes a bare number such as `1030` for that many microseconds, and `1e50` for an infinite `float32`.
+    let is_refused = |row| {
+        parsed.is_null(row)
+            || is_time && !text.value(row).contains(':')
+            || floats.is_some_and(|floats| floats.value(row).is_infinite())
+                && text.value(row).contains(|character: char| character.is_ascii_digit())
+    };
     let Some(row) = (0..text.len()).find(|&row| text.is_valid(row) && is_refused(row)) else {
         return Ok(parsed);
     };

@@ -13,6 +13,7 @@
 
 mod array;
 mod matcher;
+mod seams;
 mod token;
 mod tokenize;
 mod train;

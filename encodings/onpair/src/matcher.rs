@@ -296,7 +296,7 @@ impl Matcher {
 
     /// The longest token that `bytes` start with, found without hashing.
     #[cold]
-    fn search_sorted(&self, bytes: &[u8]) -> u16 {
+    pub(crate) fn search_sorted(&self, bytes: &[u8]) -> u16 {
         let mut wanted = Token::new(bytes);
         loop {
             let code = self.tokens.partition_point(|&token| token <= wanted) - 1;

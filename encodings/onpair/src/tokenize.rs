@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
+use vortex_array::simd::largest;
 use vortex_array::{BufferMut, Strings, Values, vectorized};
 
 use crate::matcher::{LANES, Matcher, Searches};
+use crate::seams;
 use crate::token::{MAX_LEN, Token};
 
 /// The codes of all rows, and where each row starts among them.
@@ -16,6 +18,9 @@ pub(crate) struct Tokenized {
 
 /// The codes of this many steps are noted side by side before each lane collects its own.
 const LOG_STEPS: usize = 128;
+
+/// Mending a cut in a row takes as long as tokenizing a tenth of this many bytes.
+const LEAST_PIECE_BYTES: usize = 2048;
 
 /// Consecutive rows that one lane tokenized, and the step at which it started on them.
 struct Run {
@@ -138,11 +143,22 @@ fn advance(matcher: &Matcher, dealer: &mut Dealer, cursors: &mut [Cursor; LANES]
 
 /// Splits each row into tokens, always taking the longest that fits.
 pub(crate) fn tokenize(matcher: &Matcher, text: &Strings) -> Tokenized {
-    let (lane_bytes, mut offsets) = (text.span().len() / LANES, BufferMut::scratch(text.len() + 1));
+    // A long row would keep one lane busy while the others wait, so it is cut into pieces.
+    let most_bytes = (text.span().len() / LANES / 4).max(LEAST_PIECE_BYTES);
+    if largest(&text.lengths()) as usize <= most_bytes {
+        return tokenize_rows(matcher, text.heap(), text.offsets());
+    }
+    let starts = |ends: &[u32]| (ends[0]..ends[1]).step_by(most_bytes);
+    let cuts: Vec<_> = text.offsets().windows(2).flat_map(starts).chain([text.span().end as u32]).collect();
+    seams::mend(matcher, text, &cuts, &tokenize_rows(matcher, text.heap(), &cuts))
+}
+
+fn tokenize_rows(matcher: &Matcher, heap: &[u8], starts: &[u32]) -> Tokenized {
+    let lane_bytes = (starts[starts.len() - 1] - starts[0]) as usize / LANES;
+    let mut offsets = BufferMut::scratch(starts.len());
     offsets[0] = 0;
     let (run_bytes, finished) = ((lane_bytes / 8).clamp(64, 2048), &mut offsets[1..]);
-    let mut dealer =
-        Dealer { heap: text.heap(), offsets: text.offsets(), run_bytes, runs: Vec::new(), finished };
+    let mut dealer = Dealer { heap, offsets: starts, run_bytes, runs: Vec::new(), finished };
     let mut cursors = std::array::from_fn(|number| Cursor {
         rows: 0..0,
         number,
@@ -170,9 +186,15 @@ mod tests {
     #[test]
     fn equals_trying_every_length() {
         let mut random = fastrand::Rng::with_seed(1);
-        for (tokens, rows, longest_row) in
-            [(0, 9, 5), (40, 1, 3000), (300, 3000, 3), (3000, 900, 60), (20_000, 200, 2000)]
-        {
+        for (tokens, rows, longest_row) in [
+            (0, 9, 5),
+            (40, 1, 3000),
+            (300, 3000, 3),
+            (3000, 900, 60),
+            (20_000, 200, 2000),
+            (3000, 9, 20_000),
+            (5, 30, 4200),
+        ] {
             let mut word = |lens: Range<usize>| -> Vec<u8> {
                 (0..random.usize(lens)).map(|_| [0, 0, 0, b'a', 255][random.usize(..5)]).collect()
             };

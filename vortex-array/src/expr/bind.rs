@@ -64,6 +64,9 @@ pub enum Node {
     Call(Kernel, Vec<Bound>),
 }
 
+/// A test may evaluate its operand several times, as `BETWEEN` and `IS TRUE` do, so each level multiplies the work.
+const MAX_TEST_DEPTH: usize = 5;
+
 /// The most constants of an `IN` that are tested one by one, on encoded data, rather than as a set.
 const MOST_SEPARATE_TESTS: usize = 4;
 
@@ -75,7 +78,7 @@ impl Bound {
 
     /// Checks `expr`, whose columns are the fields of this struct.
     pub fn bind(&self, expr: &Expr, registry: &Registry) -> Result<Self> {
-        Binder { root: self, registry }.bind(expr, 0)
+        Binder { root: self, registry }.bind(expr, 0, 0)
     }
 
     /// As [`Self::bind`], for an expression that must be true or false.
@@ -266,9 +269,17 @@ struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    fn bind(&self, expr: &Expr, depth: usize) -> Result<Bound> {
+    /// `tests` counts the comparisons and other tests that `expr` lies within.
+    fn bind(&self, expr: &Expr, depth: usize, tests: usize) -> Result<Bound> {
         ensure!(depth <= MAX_DEPTH, TooLarge, "an expression nested more than {MAX_DEPTH} deep");
-        let bind = |expr: &Expr| self.bind(expr, depth + 1);
+        let is_test = matches!(expr, Expr::Compare(..) | Expr::IsNull(_) | Expr::In(..) | Expr::Like(..));
+        let tests = tests + usize::from(is_test);
+        ensure!(
+            tests <= MAX_TEST_DEPTH,
+            TooLarge,
+            "tests of the results of tests, more than {MAX_TEST_DEPTH} deep"
+        );
+        let bind = |expr: &Expr| self.bind(expr, depth + 1, tests);
         match expr {
             Expr::Column(name) => self.root.field_named(name, "column"),
             Expr::Field(parent, name) => bind(parent)?.field_named(name, "field"),

@@ -210,6 +210,7 @@ fn options_override_what_is_detected() {
     assert_eq!(column(&["31/01/2024"], &typed("a", "timestamp")).1, r#""2024-01-31T00:00:00""#);
     assert_eq!(column(&["10:30"], &typed("a", "time")).1, r#""10:30:00""#);
     assert!(refusal(Format::Csv, "a\n10:30\n1030\n", &typed("a", "time")).starts_with("in: line 3: "));
+    assert!(refusal(Format::Csv, "a\ninf\n1e50\n", &typed("a", "float32")).starts_with("in: line 3: "));
     let error = refusal(Format::Csv, "a\n1\n300\n", &typed("a", "uint8"));
     assert_eq!(error, "in: line 3: \"300\" in column \"a\" is not a valid uint8");
     assert!(refusal(Format::Csv, "a\n1\n", &typed("b", "int")).contains("\"b\""));

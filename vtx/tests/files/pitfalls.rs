@@ -132,4 +132,7 @@ fn wrong_requests_say_what_is_wrong() {
     assert!(message("id > ").contains("position 6"));
     assert!(message("note = X'+1'").contains("not hexadecimal"));
     assert!(message(&"(".repeat(100_000)).contains("nested more than"));
+    let tests_of_tests = |depth| format!("{}id = 1{}", "(".repeat(depth), ") IS TRUE".repeat(depth));
+    assert!(message(&tests_of_tests(60)).contains("more than 5 deep"));
+    assert_eq!(file.scan().filter(tests_of_tests(4).parse().unwrap()).collect().unwrap()[0].num_rows(), 1);
 }
