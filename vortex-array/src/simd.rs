@@ -61,3 +61,20 @@ pub fn ascends<T: Copy + PartialOrd>(values: &[T]) -> bool {
 pub fn largest<T: Copy + Ord + Default>(values: &[T]) -> T {
     vectorized!(values.iter().fold(T::default(), |most, &value| most.max(value)))
 }
+
+/// Starts to load the cache line of `items[index]`. An index out of bounds is harmless.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(items: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(token) = Level::baseline().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn hint(_token: Sse2, address: *const i8) {
+                _mm_prefetch::<_MM_HINT_T0>(address);
+            }
+        );
+        hint(token, items.as_ptr().wrapping_add(index).cast());
+    }
+}

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use vortex_array::arrays::Dictionary;
 use vortex_array::scheme::{Cascade, Input};
 use vortex_array::stats::min_max;
-use vortex_array::{Array, Physical, Result, Stats, parallel};
+use vortex_array::{Array, Physical, Result, Stats, parallel, set_rows};
 
 use crate::Compressor;
 use crate::cascade::Plan;
 use crate::dictionary::{Coded, Shared, code_or_recall, compress_coded, shared_codes};
+use crate::intern::has_long_runs;
 
 /// The statistics of a zone this large are worth a task of their own.
 const LARGE_ZONE_BYTES: usize = 256 << 10;
@@ -192,6 +193,7 @@ fn draft(
 }
 
 fn zone_stats(input: &Input, zones: &[Range<usize>], coded: Option<&Coded>) -> Result<Vec<(usize, Stats)>> {
+    let in_runs = coded.is_none() && input.dtype().physical() == Physical::Bytes && has_long_runs(input)?;
     let stats_of = |zone: Range<usize>| {
         let valid = input
             .validity()
@@ -203,6 +205,10 @@ fn zone_stats(input: &Input, zones: &[Range<usize>], coded: Option<&Coded>) -> R
                 let (min, max) = min_max(&coded.codes[zone.clone()]).unwrap_or_default();
                 let [min, max] = [min, max].map(|code| coded.values.scalar_at(code as usize));
                 Stats { min: Some(min?), max: Some(max?), ..Stats::of_no_rows() }
+            }
+            (_, None) if in_runs => {
+                let changes = input.changes()?.slice(zone.start, zone.len());
+                values.take(&[&[0], &*set_rows(&changes)].concat())?.stats_ignoring_nulls()?
             }
             (_, None) => values.stats_ignoring_nulls()?,
             // A null integer repeats its neighbour, so only those that open the zone hold a value from outside it.

@@ -84,7 +84,8 @@ fn hash(key: &impl Hash) -> usize {
     hasher.finish() as usize
 }
 
-fn has_long_runs(input: &Input) -> Result<bool> {
+/// Whether strings are best handled a run at a time.
+pub(crate) fn has_long_runs(input: &Input) -> Result<bool> {
     Ok(input.len() > Input::SAMPLE_ROWS
         && input.sample()?.order()?.runs * LONG_RUN < Input::SAMPLE_ROWS
         && input.order()?.runs * LONG_RUN < input.len())

@@ -62,7 +62,6 @@ pub(crate) struct Searches {
     words: [[u32; LANES]; 4],
     states: [[u32; LANES]; 4],
     hash: [u32; LANES],
-    place: [u32; LANES],
     entry: [u32; LANES],
 }
 
@@ -101,20 +100,22 @@ fn slot_of(hash: u32, pilot: u32, shift: u32) -> usize {
     (hash.wrapping_add(pilot).wrapping_mul(pilot) >> shift) as usize
 }
 
-/// The entry of `table`, whose length is a power of two, at the low bits of each key.
-#[inline(always)]
-fn look_up(table: &[u32], keys: &[u32], found: &mut [u32]) {
-    // In this form the compiler sees that no key needs a bounds check.
-    let mask = (table.len() - 1) as u32;
-    let table = &table[..=mask as usize];
-    for (found, keys) in found.as_chunks_mut::<GROUP>().0.iter_mut().zip(keys.as_chunks::<GROUP>().0) {
-        for (found, &key) in found.iter_mut().zip(keys) {
-            *found = table[(key & mask) as usize];
+impl Table {
+    /// The slot of each hash.
+    #[inline(always)]
+    fn look_up(&self, hashes: &[u32], found: &mut [u32]) {
+        // In this form the compiler sees that no index needs a bounds check.
+        let [last_pilot, last_slot] = [&self.pilots, &self.slots].map(|table| (table.len() - 1) as u32);
+        let (pilots, slots) = (&self.pilots[..=last_pilot as usize], &self.slots[..=last_slot as usize]);
+        for (found, hashes) in found.as_chunks_mut::<GROUP>().0.iter_mut().zip(hashes.as_chunks::<GROUP>().0)
+        {
+            for (found, &hash) in found.iter_mut().zip(hashes) {
+                let slot = slot_of(hash, pilots[(hash & last_pilot) as usize], self.shift);
+                *found = slots[(slot as u32 & last_slot) as usize];
+            }
         }
     }
-}
 
-impl Table {
     /// `None` if this seed crowds a bucket.
     fn build(prefixes: &[Prefix], seed: u32) -> Option<Self> {
         let size = (2 * prefixes.len()).next_power_of_two();
@@ -239,7 +240,7 @@ impl Matcher {
     /// Tries a prefix `STEP` bytes longer than the best.
     #[inline(always)]
     fn probe<const STEP: u32>(&self, searches: &mut Searches, lanes: usize) {
-        let Searches { left, best, words, states, hash: hashes, place, entry, .. } = searches;
+        let Searches { left, best, words, states, hash: hashes, entry, .. } = searches;
         let Ok([best, better]) = best.get_disjoint_mut([3, 4].map(|at| at - STEP.ilog2() as usize)) else {
             return;
         };
@@ -253,11 +254,7 @@ impl Matcher {
             };
             hashes[lane] = hash(last(states), last(words), last_byte + 1);
         }
-        look_up(&self.table.pilots, &hashes[..lanes], &mut entry[..lanes]);
-        for lane in 0..lanes {
-            place[lane] = slot_of(hashes[lane], entry[lane], self.table.shift) as u32;
-        }
-        look_up(&self.table.slots, &place[..lanes], &mut entry[..lanes]);
+        self.table.look_up(&hashes[..lanes], &mut entry[..lanes]);
         for lane in 0..lanes {
             let (len, prefix) = (last_byte_of(best[lane]) + 1, entry[lane] % (1 << PREFIX_BITS));
             let found = ((entry[lane] ^ hashes[lane]) >> PREFIX_BITS == 0) & (len <= left[lane]);

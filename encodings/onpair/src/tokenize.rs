@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use vortex_array::simd::largest;
+use vortex_array::simd::{largest, prefetch};
 use vortex_array::{BufferMut, Strings, Values, vectorized};
 
 use crate::matcher::{LANES, Matcher, Searches};
@@ -54,9 +54,9 @@ impl Dealer<'_> {
         let fitting = starts.iter().step_by(4).take_while(|&&next| next as usize <= start + self.run_bytes);
         let rows = first..first + starts.len().min((4 * fitting.count()).saturating_sub(3));
         if !rows.is_empty() {
-            // The processor cannot prefetch for a stream in every lane, but it does for this one.
-            let lines = self.heap[start..self.offsets[rows.end] as usize].iter().step_by(64).take(256);
-            std::hint::black_box(lines.fold(0, |any, byte| any | byte));
+            // The processor cannot follow a stream in every lane, so the next run is fetched for it.
+            let end = (self.offsets[rows.end] as usize).min(start + 4 * self.run_bytes);
+            (end..2 * end - start).step_by(64).for_each(|at| prefetch(self.heap, at));
             self.finished[rows.clone()].fill(0);
             self.runs.push(Run { rows: rows.clone(), owner, first_step });
         }

@@ -152,7 +152,9 @@ pub(crate) fn train(text: &Strings, effort: Effort) -> Result<(Matcher, bool)> {
                 let margin = if bits < usual_bits { OVERSTATEMENT } else { LARGE_SAVING };
                 wider_pays = saved_by_bit(&mut candidates, bits + 1) > margin * cost_of_bit;
                 if wider_pays && bits < effort.most_bits {
-                    (bits, settled) = (bits + 1, 0)
+                    let leaps = bits + 2 <= usual_bits.min(effort.most_bits)
+                        && saved_by_bit(&mut candidates, bits + 2) > cost_of_bit;
+                    (bits, settled) = (bits + 1 + u32::from(leaps), 0)
                 } else {
                     settled += 1
                 }

@@ -176,6 +176,12 @@ pub(crate) fn decode_bytes(this: &Array, rows: Rows, hits: Hits, out: &mut Bytes
     }
     let mut both = BytesBuilder::with_capacity(rows.len() + hits.patches.len(), 0);
     inner.decode(rows, Out::Bytes(&mut both))?;
+    if both.heap_len() == 0 {
+        // Only the patches have bytes, so those can go straight to their place.
+        this.child(Patched::VALUES).decode(hits.patches, Out::Bytes(out))?;
+        out.spread(hits.patches.len(), hits.positions(), rows.len());
+        return Ok(());
+    }
     this.child(Patched::VALUES).decode(hits.patches, Out::Bytes(&mut both))?;
     let (offsets, source) = both.parts();
     out.extend_with(rows.len(), source.len(), |heap, ends| {

@@ -133,7 +133,7 @@ fn bits_for(value: usize) -> usize {
 impl Fit {
     fn measure<C: Coder>(coder: &C, text: &Strings) -> Result<Self> {
         let text_bytes = text.span().len();
-        let sample = sample(text, (text_bytes / 16).clamp(8 << 10, 96 << 10), u64::MAX);
+        let sample = sample(text, (text_bytes / 32).clamp(8 << 10, 96 << 10), u64::MAX);
         let codes = coder.code(&sample)?.codes;
         let largest = vortex_array::simd::largest(&codes.ints::<u16>(codes.all())?);
         let code_bits = if C::CASCADES_CODES { bits_for(largest.into()) } else { 8 * codes.dtype().width() };

@@ -62,10 +62,15 @@ impl Table {
         while let Some((eight, rest)) = codes.split_first_chunk::<8>()
             && let Some(window) = out.get_mut(len..)?.first_chunk_mut::<{ 256 + MAX_TOKEN_LEN }>()
         {
+            // With the loads first, none of them waits to learn where a store goes.
+            let mut found = [([0; MAX_TOKEN_LEN], 0); 8];
+            for (found, code) in found.iter_mut().zip(eight.map(usize::from)) {
+                *found = (*tokens.get(code)?, lengths[code]);
+            }
             let mut at = 0u8;
-            for code in eight.map(usize::from) {
-                window[usize::from(at)..][..MAX_TOKEN_LEN].copy_from_slice(tokens.get(code)?);
-                at += lengths[code];
+            for (token, len) in found {
+                window[usize::from(at)..][..MAX_TOKEN_LEN].copy_from_slice(&token);
+                at += len;
             }
             (codes, len) = (rest, len + usize::from(at));
         }

@@ -126,14 +126,7 @@ impl Encoding for Constant {
             Physical::Bits => out.bits()?.append_n(rows.len(), self.value == Scalar::Bool(true)),
             Physical::Bytes => {
                 let bytes = if let Scalar::Bytes(bytes) = &self.value { &bytes[..] } else { &[] };
-                let total = rows.len() * bytes.len();
-                out.bytes()?.extend_with(rows.len(), total, |heap, ends| {
-                    heap[..total].chunks_mut(bytes.len().max(1)).for_each(|slot| slot.copy_from_slice(bytes));
-                    ends.iter_mut()
-                        .enumerate()
-                        .for_each(|(row, end)| *end = ((row + 1) * bytes.len()) as u32);
-                    Ok(())
-                })?;
+                out.bytes()?.repeat(bytes, rows.len())?;
             }
             Physical::Nested => self.decode_nested(this.dtype(), rows.len(), out)?,
         }

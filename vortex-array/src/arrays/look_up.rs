@@ -73,8 +73,9 @@ impl StringTable {
 
     fn repeat(&self, mut codes: &[u32], out: &mut BytesBuilder) -> Result<()> {
         while let Some(&code) = codes.first() {
-            let whole =
-                16 * codes.as_chunks::<16>().0.iter().take_while(|group| **group == [code; 16]).count();
+            let is_same =
+                |group: &&[u32; 32]| group.iter().fold(0, |differs, next| differs | next ^ code) == 0;
+            let whole = 32 * vectorized!(codes.as_chunks().0.iter().take_while(is_same).count());
             let rows = whole + codes[whole..].iter().take_while(|&&next| next == code).count();
             out.repeat(self.strings.get(code as usize), rows)?;
             codes = &codes[rows..];

@@ -3,6 +3,7 @@
 use arrow_buffer::BooleanBuffer;
 
 use super::Strings;
+use crate::simd::prefetch;
 use crate::{BufferMut, vectorized};
 
 /// Strings of this length or more may differ though their keys are equal.
@@ -28,6 +29,12 @@ fn key(heap: &[u8], start: u32, end: u32) -> u128 {
     u128::from_be_bytes(bytes.unwrap_or_else(|| padded(&heap[start..]))) & KEPT[len] | len as u128
 }
 
+/// The starts of long rows are too far apart for the processor to foresee.
+#[inline(always)]
+fn prefetch_after(heap: &[u8], offsets: &[u32], row: usize) {
+    offsets.get(row + 16).inspect(|&&start| prefetch(heap, start as usize));
+}
+
 impl Strings {
     /// The least and the greatest string.
     pub(crate) fn bounds(&self) -> Option<(&[u8], &[u8])> {
@@ -39,7 +46,8 @@ impl Strings {
         let (mut low, mut high) = (first, first);
         // Keys in this range belong to no new bound.
         let (mut inner, mut span) = (0, 0);
-        vectorized!(for ends in offsets.windows(2) {
+        vectorized!(for (row, ends) in offsets.windows(2).enumerate() {
+            prefetch_after(heap, offsets, row);
             let key = key(heap, ends[0] + shared, ends[1]);
             if key.wrapping_sub(inner) < span {
                 continue;
@@ -60,13 +68,15 @@ impl Strings {
 
     /// The length of a prefix that all rows have: zero unless it is long enough to crowd a key.
     fn shared_prefix_len(&self) -> u32 {
-        let (heap, first, last) = (&**self.heap(), self.get(0), self.get(self.len() - 1));
+        let (heap, offsets) = (&**self.heap(), &**self.offsets());
+        let (first, last) = (self.get(0), self.get(self.len() - 1));
         let words = first.as_chunks::<8>().0.iter().zip(last.as_chunks::<8>().0);
         let mut shared = words.take_while(|(a, b)| a == b).count();
-        for ends in self.offsets().windows(2) {
+        for (row, ends) in offsets.windows(2).enumerate() {
             if shared == 0 {
                 break;
             }
+            prefetch_after(heap, offsets, row);
             let words = heap[ends[0] as usize..ends[1] as usize].as_chunks::<8>().0.iter();
             shared = words.zip(&first.as_chunks::<8>().0[..shared]).take_while(|(a, b)| a == b).count();
         }

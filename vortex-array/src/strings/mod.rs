@@ -283,6 +283,21 @@ impl BytesBuilder {
         })
     }
 
+    /// Turns the last `count` rows into `rows` rows: they go to the ascending `positions`, and the others are empty.
+    pub fn spread(&mut self, count: usize, positions: impl Iterator<Item = usize>, rows: usize) {
+        let first = self.offsets.len() - count;
+        let (mut end, moved) = (self.offsets[first - 1], BufferMut::from(&self.offsets[first..]));
+        self.text_rows = self.text_rows.min(first - 1);
+        self.offsets.truncate(first);
+        let ends = self.offsets.grow(rows);
+        ends.fill(0);
+        positions.zip(&*moved).for_each(|(position, &end)| ends[position] = end);
+        for slot in ends {
+            end = end.max(*slot);
+            *slot = end;
+        }
+    }
+
     /// Validates the rows appended since the last call, while they are still in the cache.
     pub(crate) fn check_text(&mut self) {
         if is_text(&self.offsets[self.text_rows..], &self.heap) {

@@ -1,10 +1,10 @@
-//! The two scalar instructions that have no portable name.
+//! Selecting a bit within a word, for which x86 has an instruction.
 
 use fearless_simd::Simd;
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch, _pdep_u64};
+    use std::arch::x86_64::_pdep_u64;
 
     fearless_simd::kernel!(
         #[inline(always)]
@@ -12,23 +12,6 @@ mod x86 {
             _pdep_u64(bits, mask)
         }
     );
-
-    fearless_simd::kernel!(
-        #[inline(always)]
-        pub fn prefetch(_token: Sse2, address: *const i8) {
-            _mm_prefetch::<_MM_HINT_T0>(address);
-        }
-    );
-}
-
-/// Starts to load the cache line of `items[index]`. An index out of bounds is harmless.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub(crate) fn prefetch<T>(items: &[T], index: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(token) = fearless_simd::Level::baseline().as_sse2() {
-        x86::prefetch(token, items.as_ptr().wrapping_add(index).cast());
-    }
 }
 
 /// The position of the set bit that has `rank` (below 64) set bits under it, or 64 if there is none.

@@ -12,7 +12,6 @@ mod write;
 
 use fearless_simd::{Level, dispatch};
 
-pub(crate) use cpu::prefetch;
 pub(crate) use scan::Scanner;
 pub(crate) use select::{SelectIndex, Selector};
 pub(crate) use write::place_ones;

@@ -4,7 +4,9 @@ use std::hint::select_unpredictable;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::cpu::{prefetch, select_in_word};
+use vortex_array::simd::prefetch;
+
+use super::cpu::select_in_word;
 use super::{Bits, ONE, ZERO, marks};
 
 /// The log of the closest spacing of samples. With 64 bits between them, a word holds at most one.

@@ -4,7 +4,9 @@ use fearless_simd::{Level, dispatch};
 use vortex_fastlanes_kernels::{BLOCK, Word, block_bytes};
 
 use super::Integer;
-use crate::bits::{MAX_BITS, place_ones, prefetch};
+use vortex_array::simd::prefetch;
+
+use crate::bits::{MAX_BITS, place_ones};
 
 /// The sizes of a sequence's parts.
 #[derive(Clone, Copy, Debug)]
