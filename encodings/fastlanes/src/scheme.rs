@@ -81,6 +81,10 @@ impl Plan {
             best = unpatched;
             for width in (0..full_width).rev() {
                 wider += counts[width + 1];
+                // Patches for most rows never pay.
+                if wider > len - len / 3 {
+                    break;
+                }
                 let patches = wider.max(len / sample / 2).max(1);
                 let patch_bytes =
                     Patched::overhead(patches, len, editions) + packed_or_plain(patches, full_width, ptype);
