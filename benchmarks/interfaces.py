@@ -40,29 +40,34 @@ def vtx(*arguments: object) -> None:
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 
 
-def through_rust(source: Path, path: Path, jobs: list[str], *filter: str) -> list[float]:
-    command = [str(RELEASE / "examples/time"), str(source), str(path), str(RUNS), ",".join(jobs), *filter]
-    return [float(line.split()[1]) for line in subprocess.check_output(command, text=True).splitlines()]
+def through_rust(source: Path, path: Path, job: str, *filter: str) -> tuple[float, float]:
+    """The best call and the first, in a fresh process."""
+    command = [str(RELEASE / "examples/time"), str(source), str(path), str(RUNS), job, *filter]
+    words = subprocess.check_output(command, text=True).split()
+    return float(words[1]), float(words[5])
 
 
-def interfaces(tracks: list[Track]) -> str:
-    rows = [["Table", *(f"{job}: Rust" for job in JOBS), *(f"{job}: CLI" for job in JOBS)]]
+def interfaces(tracks: list[Track], writer: str, jobs: list[str]) -> str:
+    rows = [["Table", *jobs]]
     for track in tracks:
-        table, path = TABLES[track.name], track.path("vtx")
+        table, path = TABLES[track.name], track.path(writer)
+        track.size(writer)
         condition = " AND ".join(
             f'"{name}" {SYMBOLS[test]} {value!r}' for name, test, value in table.conditions
         )
         columns, taken = ",".join(table.columns), Random(0).sample(range(len(track.table)), TAKEN_ROWS)
-        commands: list[list[object]] = [
-            ["convert", "-qf", track.source, path, "--to=vortex"],
-            ["convert", "-q", path, "-", "--to=arrow-stream"],
-            ["cat", path, "--format=ndjson", "--where", condition, "--columns", columns],
-            ["cat", path, "--format=ndjson", "--rows", ",".join(map(str, taken))],
-        ]
-        times = through_rust(track.source, path, JOBS, condition, columns)
-        times += [best(partial(vtx, *command)) for command in commands]
-        rows.append([track.name, *map(milliseconds, times)])
-    return f"### Through Rust and the command line, ms\n\n{markdown_table(rows)}"
+        commands: dict[str, list[object]] = {
+            "write": ["convert", "-qf", track.source, path, "--to=vortex"],
+            "scan": ["convert", "-q", path, "-", "--to=arrow-stream"],
+            "filter": ["cat", path, "--format=ndjson", "--where", condition, "--columns", columns],
+            "take": ["cat", path, "--format=ndjson", "--rows", ",".join(map(str, taken))],
+        }
+        rows.append([track.name])
+        for job in jobs:
+            calls = through_rust(track.source, path, job, condition, columns)
+            rows[-1].append(" / ".join(map(milliseconds, [*calls, best(partial(vtx, *commands[job]))])))
+    title = f"Files by {writer}, ms: Rust's best call / Rust's first call / the command"
+    return f"### {title}\n\n{markdown_table(rows)}"
 
 
 def duckdb_convert(text: Path, path: Path) -> None:
@@ -97,7 +102,7 @@ def growth(folder: Path) -> str:
     }.items():
         with pa.ipc.new_file(str(source), table.schema) as writer:
             writer.write_table(table)
-        rows.append([name, *map(milliseconds, through_rust(source, path, JOBS[:2]))])
+        rows.append([name, *(milliseconds(through_rust(source, path, job)[0]) for job in JOBS[:2])])
     source.unlink()
     vtx("convert", "-qf", *[path] * 4, path)
     start = f"`vtx cat --limit 10` of {path.stat().st_size / 1e9:.1f} GB"
@@ -115,9 +120,9 @@ def main() -> None:
     options = parser.parse_args()
     options.data.mkdir(parents=True, exist_ok=True)
     tracks = [Track(name, options.data, 0) for name in options.tables]
-    print(interfaces(tracks), flush=True)
+    print(interfaces(tracks, "vtx", JOBS), interfaces(tracks, "reference", JOBS[1:]), sep="\n", flush=True)
     for format in ("csv", "ndjson"):
-        print(imports(tracks, format), flush=True)
+        print(imports([track for track in tracks if TABLES[track.name].group != "large"], format), flush=True)
     print(growth(options.data))
 
 

@@ -235,6 +235,13 @@ TABLES = {
         [("Title", "eq", "Manufacturing")],
         ["Month", "Employed"],
     ),
+    "military": Table(
+        "real; categories",
+        partial(r_dataset, "openintro", "military"),
+        [("branch", "eq", "navy"), ("rank", "ge", 9)],
+        ["grade", "gender"],
+    ),
+    "lineitem-4": Table("TPC-H at scale 4", partial(lineitem, 4), *_MAIL, "large"),
     # Nothing is tuned to these two. They only check that what was gained on the others carries over.
     "loans": Table(
         "real; mixed; held out",
@@ -243,15 +250,14 @@ TABLES = {
         ["emp_title", "loan_amount"],
         "held-out",
     ),
-    "military": Table(
-        "real; categories; held out",
-        partial(r_dataset, "openintro", "military"),
-        [("branch", "eq", "navy"), ("rank", "ge", 9)],
-        ["grade", "gender"],
+    "stops": Table(
+        "real; police stops; held out",
+        partial(r_dataset, "carData", "MplsStops"),
+        [("neighborhood", "eq", "Whittier"), ("problem", "eq", "traffic")],
+        ["idNum", "lat", "long"],
         "held-out",
     ),
     "lineitem-views": Table(
         "TPC-H with string views", partial(lineitem, 0.5, pa.string_view()), *_MAIL, "extra"
     ),
-    "lineitem-4": Table("TPC-H at scale 4", partial(lineitem, 4), *_MAIL, "extra"),
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use vortex_array::arrays::Dictionary;
 use vortex_array::scheme::{Cascade, Input};
 use vortex_array::stats::min_max;
-use vortex_array::{Array, Physical, Result, Stats, parallel, set_rows};
+use vortex_array::{Array, BooleanBuffer, Physical, Result, Stats, parallel, set_rows};
 
 use crate::Compressor;
 use crate::cascade::Plan;
@@ -211,17 +211,7 @@ fn zone_stats(input: &Input, zones: &[Range<usize>], coded: Option<&Coded>) -> R
                 values.take(&[&[0], &*set_rows(&changes)].concat())?.stats_ignoring_nulls()?
             }
             (_, None) => values.stats_ignoring_nulls()?,
-            // A null integer repeats its neighbour, so only those that open the zone hold a value from outside it.
-            (_, Some(valid))
-                if matches!(values.dtype().physical(), Physical::Fixed(_))
-                    && values.dtype().ptype().is_none_or(|ptype| ptype.is_int()) =>
-            {
-                values
-                    .slice(valid.set_indices().next().unwrap_or(zone.len())..zone.len())?
-                    .stats_ignoring_nulls()?
-            }
-            (_, Some(_)) if values.dtype().physical() == Physical::Nested => Stats::of_no_rows(),
-            (_, Some(valid)) => values.filter(valid)?.stats_ignoring_nulls()?,
+            (_, Some(valid)) => stats_of_valid(&values, valid)?,
         };
         let null_count = valid.map_or(0, |valid| zone.len() - valid.count_set_bits());
         Ok((zone.len(), Stats { null_count: Some(null_count as u64), ..stats }))
@@ -229,5 +219,24 @@ fn zone_stats(input: &Input, zones: &[Range<usize>], coded: Option<&Coded>) -> R
     match input.values().nbytes() / zones.len() >= LARGE_ZONE_BYTES {
         true => parallel::map(zones.iter().cloned(), stats_of),
         false => zones.iter().cloned().map(stats_of).collect(),
+    }
+}
+
+/// The statistics of the `valid` rows among some of an [`Input`]'s values.
+fn stats_of_valid(values: &Array, valid: &BooleanBuffer) -> Result<Stats> {
+    let first = valid.set_indices().next().unwrap_or(valid.len());
+    let filled = match values.dtype().physical() {
+        Physical::Nested => return Ok(Stats::of_no_rows()),
+        // A null number repeats its neighbour, so only those that come first hold a value from elsewhere.
+        Physical::Fixed(_) => Some(values.slice(first..valid.len())?),
+        Physical::Bits if first < valid.len() => {
+            let bits = values.bits(values.all())?;
+            Some(if bits.value(first) { &bits | &!valid } else { &bits & valid }.into())
+        }
+        _ => None,
+    };
+    match filled.map(|filled| filled.stats_ignoring_nulls()).transpose()? {
+        Some(stats) if stats.nan_count.unwrap_or(0) == 0 => Ok(stats),
+        _ => values.filter(valid)?.stats_ignoring_nulls(),
     }
 }

@@ -11,12 +11,40 @@ pub(crate) const CHUNK_ROWS: usize = 16 * ZONE_ROWS;
 /// The most plain bytes in a chunk, over all its columns, unless one row is larger.
 pub(crate) const CHUNK_BYTES: usize = 48 << 20;
 
+/// One thread compresses all the elements of a chunk of lists, so such a column may fill only a part of a chunk.
+const NESTED_WEIGHT: usize = 4;
+
 /// The rows of one chunk.
 #[derive(Default)]
 pub(crate) struct Rows {
     pub batches: Vec<RecordBatch>,
     pub len: usize,
-    pub bytes: usize,
+    /// The plain bytes of each column.
+    pub column_bytes: Vec<usize>,
+}
+
+impl Rows {
+    pub fn bytes(&self) -> usize {
+        self.column_bytes.iter().sum()
+    }
+
+    /// The bytes of each column, with those of the first `len` rows of `batch`.
+    fn with(&self, batch: &RecordBatch, len: usize) -> Vec<usize> {
+        let held = self.column_bytes.iter().chain(std::iter::repeat(&0));
+        batch
+            .columns()
+            .iter()
+            .zip(held)
+            .map(|(column, held)| held + plain_bytes(&column.slice(0, len)))
+            .collect()
+    }
+}
+
+/// What columns of these sizes count against [`CHUNK_BYTES`].
+fn load(batch: &RecordBatch, column_bytes: &[usize]) -> usize {
+    let nested =
+        batch.columns().iter().zip(column_bytes).filter(|(column, _)| column.data_type().is_nested());
+    nested.map(|(_, bytes)| bytes.saturating_mul(NESTED_WEIGHT)).fold(column_bytes.iter().sum(), usize::max)
 }
 
 #[derive(Default)]
@@ -36,19 +64,18 @@ impl Chunker {
             return self.finish();
         }
         let mut len = batch.num_rows().min(CHUNK_ROWS - open.len);
-        let size_of =
-            |len| batch.columns().iter().map(|column| plain_bytes(&column.slice(0, len))).sum::<usize>();
-        let (wanted, mut bytes) = (len, size_of(len));
-        while open.bytes + bytes > CHUNK_BYTES && open.len + len > 1 && len > 0 {
-            let fits = open.len + (len * CHUNK_BYTES.saturating_sub(open.bytes) / bytes.max(1)).min(len - 1);
+        let (wanted, held, mut bytes) = (len, load(batch, &open.column_bytes), open.with(batch, len));
+        while load(batch, &bytes) > CHUNK_BYTES && open.len + len > 1 && len > 0 {
+            let added = load(batch, &bytes) - held;
+            let fits = open.len + (len * CHUNK_BYTES.saturating_sub(held) / added.max(1)).min(len - 1);
             // Whole zones, or else whole blocks, leave no padding.
             let unit =
                 [ZONE_ROWS, 1024].into_iter().find(|unit| fits / unit * unit >= open.len.max(1)).unwrap_or(1);
             len = (fits / unit * unit).max(1) - open.len.min(fits.max(1));
-            bytes = size_of(len);
+            bytes = open.with(batch, len);
         }
         open.batches.extend((len > 0).then(|| batch.slice(0, len)));
-        (open.len, open.bytes) = (open.len + len, open.bytes + bytes);
+        (open.len, open.column_bytes) = (open.len + len, bytes);
         *batch = batch.slice(len, batch.num_rows() - len);
         if len < wanted || open.len == CHUNK_ROWS { self.finish() } else { None }
     }
@@ -83,7 +110,7 @@ fn same_dictionaries((a, b): (&ArrayRef, &ArrayRef)) -> bool {
 }
 
 /// About the bytes of the rows once they are decoded; buffers that they merely share do not count.
-pub(crate) fn plain_bytes(array: &ArrayRef) -> usize {
+fn plain_bytes(array: &ArrayRef) -> usize {
     fn span<O: OffsetSizeTrait>(offsets: &[O]) -> (usize, usize) {
         let (first, last) = (offsets[0].as_usize(), offsets[offsets.len() - 1].as_usize());
         (first, last.saturating_sub(first))

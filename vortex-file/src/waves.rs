@@ -9,7 +9,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use vortex_array::{Array, Error, Field, Physical, Registry, Result, Stats, err, parallel};
 use vortex_btrblocks::Compressor;
 
-use crate::chunker::{Rows, plain_bytes};
+use crate::chunker::Rows;
 use crate::column::{Encoder, Piece};
 use crate::reader::lock;
 
@@ -57,17 +57,14 @@ impl Columns {
     /// Starts to compress the next chunks.
     pub fn start(&mut self, chunks: Vec<Rows>, is_last: bool) -> Result<Wave> {
         let is_first = !std::mem::replace(&mut self.is_started, true);
-        let is_small = chunks.iter().map(|rows| rows.bytes).sum::<usize>() < MIN_PARALLEL_BYTES;
+        let is_small = chunks.iter().map(Rows::bytes).sum::<usize>() < MIN_PARALLEL_BYTES;
         let pool = (!is_small).then(parallel::pool).transpose()?;
         let of_column = |index| move |batch: &RecordBatch| batch.column(index).clone();
         // Text and lists take the longest, so they start first.
         let mut order: Vec<_> = (0..self.columns.len()).collect();
         order.sort_by_cached_key(|&index| match self.columns[index].field.dtype.physical() {
-            Physical::Fixed(_) | Physical::Bits => Reverse(0),
-            _ => {
-                let batches = chunks.iter().flat_map(|rows| &rows.batches);
-                Reverse(batches.map(|batch| plain_bytes(batch.column(index))).sum::<usize>())
-            }
+            Physical::Fixed(_) | Physical::Bits => Reverse(0usize),
+            _ => Reverse(chunks.iter().map(|rows| rows.column_bytes[index]).sum()),
         });
         let mut wave = Wave::default();
         for &index in &order {

@@ -22,7 +22,7 @@ use crate::waves::{Columns, Wave};
 
 /// A wave is started once it has the chunks and the plain bytes of any of these pairs. Small waves reach the disk
 /// early, and large ones have work for more threads.
-const FULL_WAVES: [(usize, usize); 3] = [(1, CHUNK_BYTES), (4, 12 << 20), (32, 0)];
+const FULL_WAVES: [(usize, usize); 4] = [(1, CHUNK_BYTES), (2, 16 << 20), (4, 12 << 20), (32, 0)];
 
 /// How to write a file.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +53,8 @@ pub struct Writer<W> {
     rows: usize,
     chunker: Chunker,
     gathered: Vec<Rows>,
+    /// It starts only when more rows come, since the last wave is compressed differently.
+    is_wave_full: bool,
     columns: Columns,
     /// The wave that is to be written next; `None` after an error.
     wave: Option<Wave>,
@@ -72,6 +74,7 @@ impl<W: Write> Writer<W> {
             rows: 0,
             chunker: Chunker::default(),
             gathered: Vec::new(),
+            is_wave_full: false,
             columns: Columns::new(dtype.fields().unwrap_or_default(), &registry, &compressor),
             wave: Some(Wave::default()),
             stores: dtype.children().map(|_| Store::default()).collect(),
@@ -94,11 +97,15 @@ impl<W: Write> Writer<W> {
         );
         let mut rest = batch.clone();
         while rest.num_rows() > 0 {
-            let bytes = self.gathered.iter().map(|rows| rows.bytes).sum::<usize>();
-            if FULL_WAVES.iter().any(|full| self.gathered.len() >= full.0 && bytes >= full.1) {
+            if std::mem::take(&mut self.is_wave_full) {
                 self.advance(false)?;
             }
-            self.gathered.extend(self.chunker.take(&mut rest));
+            if let Some(chunk) = self.chunker.take(&mut rest) {
+                self.gathered.push(chunk);
+                let bytes = self.gathered.iter().map(Rows::bytes).sum::<usize>();
+                self.is_wave_full =
+                    FULL_WAVES.iter().any(|full| self.gathered.len() >= full.0 && bytes >= full.1);
+            }
         }
         self.rows += batch.num_rows();
         Ok(())

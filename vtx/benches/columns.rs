@@ -32,6 +32,27 @@ fn columns() -> Vec<(&'static str, ArrayRef, &'static str)> {
         ),
         ("short_labels", labels(6, &picks), "c LIKE '%7'"),
         ("long_labels", labels(60, &picks), "c > '2'"),
+        (
+            "ids",
+            Arc::new((0..ROWS).map(|row| Some(format!("order-{:x}", row * 7919))).collect::<StringArray>()),
+            "c < 'order-2'",
+        ),
+        (
+            "rare_notes",
+            Arc::new(
+                picks
+                    .iter()
+                    .zip(0..)
+                    .map(|(&pick, row)| (pick < 60).then(|| format!("note {row}")))
+                    .collect::<StringArray>(),
+            ),
+            "c IS NULL",
+        ),
+        (
+            "documents",
+            Arc::new(picks.chunks(ROWS / 8).map(|words| Some(format!("{words:?}"))).collect::<StringArray>()),
+            "c LIKE '%7, 7%'",
+        ),
         ("label_runs", labels(60, &sorted), "c IS NULL"),
     ]
 }
@@ -48,7 +69,7 @@ fn jobs(criterion: &mut Criterion) {
         let batch = RecordBatch::try_from_iter([("c", column)]).unwrap();
         let (bytes, condition) = (Arc::new(write(&batch)), condition.parse::<Expr>().unwrap());
         let scan = || File::from_source(bytes.clone(), vtx::registry()).unwrap().scan().threads(false);
-        let rows = || (0..ROWS as u64).step_by(1301);
+        let rows = || (0..batch.num_rows() as u64).step_by(1301);
         let mut group = criterion.benchmark_group(name);
         group.bench_function("write", |bencher| bencher.iter(|| write(&batch)));
         group.bench_function("scan", |bencher| bencher.iter(|| scan().collect().unwrap()));

@@ -125,6 +125,7 @@ impl Table {
     pub fn whole_if_worthwhile(&self, rows: Rows) -> Result<Option<&Window>> {
         if self.whole.get().is_none() {
             let cost = match rows {
+                Rows::Range(..) if rows.len() < CHUNK => PATCHES_PER_LOOKUP,
                 Rows::Range(..) => PATCHES_PER_LOOKUP + 16 * rows.len(),
                 Rows::Indices(_) => PATCHES_PER_LOOKUP * rows.len(),
             };

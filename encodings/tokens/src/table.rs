@@ -1,5 +1,6 @@
 //! Tokens padded to one width, so that each is copied with a single store.
 
+use vortex_array::simd::largest;
 use vortex_array::{BufferMut, Result, ensure, err};
 
 /// The most bytes that one code stands for.
@@ -18,6 +19,7 @@ pub struct Table {
     /// Bytes past a token's length are arbitrary.
     pub(crate) tokens: BufferMut<[u8; MAX_TOKEN_LEN]>,
     pub(crate) lengths: BufferMut<u8>,
+    longest: u8,
 }
 
 impl std::fmt::Debug for Table {
@@ -45,17 +47,20 @@ impl Table {
             }
             *length = len as u8;
         }
-        Ok(Self { tokens, lengths })
+        Ok(Self { tokens, longest: largest(&lengths), lengths })
     }
 
     /// Writes the tokens of `codes` to the front of `out`, which needs [`MAX_TOKEN_LEN`] bytes to spare,
     /// and returns their length.
     pub fn expand(&self, codes: &[u16], out: &mut [u8]) -> Result<usize> {
-        self.try_expand(codes, out)
+        // Narrower stores cross fewer cache lines.
+        let expand =
+            if self.longest <= 8 { Self::try_expand::<8> } else { Self::try_expand::<MAX_TOKEN_LEN> };
+        expand(self, codes, out)
             .ok_or_else(|| err!(Corrupt, "codes do not fit their table or their strings' lengths"))
     }
 
-    fn try_expand(&self, mut codes: &[u16], out: &mut [u8]) -> Option<usize> {
+    fn try_expand<const WIDTH: usize>(&self, mut codes: &[u16], out: &mut [u8]) -> Option<usize> {
         let (tokens, mut len) = (&*self.tokens, 0);
         let lengths = &self.lengths[..tokens.len()];
         // No `u8` position can leave this window, so eight stores share one bounds check.
@@ -63,13 +68,13 @@ impl Table {
             && let Some(window) = out.get_mut(len..)?.first_chunk_mut::<{ 256 + MAX_TOKEN_LEN }>()
         {
             // With the loads first, none of them waits to learn where a store goes.
-            let mut found = [([0; MAX_TOKEN_LEN], 0); 8];
+            let mut found = [([0; WIDTH], 0); 8];
             for (found, code) in found.iter_mut().zip(eight.map(usize::from)) {
-                *found = (*tokens.get(code)?, lengths[code]);
+                *found = (*tokens.get(code)?.first_chunk()?, lengths[code]);
             }
             let mut at = 0u8;
             for (token, len) in found {
-                window[usize::from(at)..][..MAX_TOKEN_LEN].copy_from_slice(&token);
+                window[usize::from(at)..][..WIDTH].copy_from_slice(&token);
                 at += len;
             }
             (codes, len) = (rest, len + usize::from(at));

@@ -35,9 +35,13 @@ impl Array {
 }
 
 impl Chunked {
-    /// Whether `array` is made of chunks so short that they cost more as nodes than as values.
+    /// Shorter chunks cost more as nodes than as values.
+    pub(crate) const LEAST_WORTHWHILE_ROWS: usize = 64;
+
+    /// Whether `array` is made of chunks that are too short.
     pub(crate) fn is_in_crumbs(array: &Array) -> bool {
-        array.downcast::<Self>().is_some() && array.len() < 64 * array.children().len()
+        array.downcast::<Self>().is_some()
+            && array.len() < Self::LEAST_WORTHWHILE_ROWS * array.children().len()
     }
 
     /// Calls `work` for each run of `rows` that lies in one child, with its rows there and its positions in `rows`.

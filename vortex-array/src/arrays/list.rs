@@ -1,5 +1,6 @@
 //! Lists: with offsets, with offsets and sizes, and of a fixed size. The first child holds the elements.
 
+use super::Chunked;
 use crate::efficiency::{Content, Reach, Tally};
 use crate::wire::Varints;
 use crate::{
@@ -71,8 +72,14 @@ fn gather(elements: &Array, starts: &[u64], ends: &[u64]) -> Result<Array> {
         return elements.slice(starts[0] as usize..ends[ends.len() - 1] as usize);
     }
     let ranges = starts.iter().zip(ends).map(|(&start, &end)| start as usize..end as usize);
-    let mut indices =
-        BufferMut::try_scratch(ranges.clone().fold(0, |total, range| range.len().saturating_add(total)))?;
+    let total = ranges.clone().fold(0, |total, range| range.len().saturating_add(total));
+    if total / ranges.len() >= Chunked::LEAST_WORTHWHILE_ROWS {
+        return Array::chunked(
+            elements.dtype(),
+            ranges.map(|range| elements.slice(range)).collect::<Result<_>>()?,
+        );
+    }
+    let mut indices = BufferMut::try_scratch(total)?;
     indices.iter_mut().zip(ranges.flatten()).for_each(|(slot, index)| *slot = index);
     elements.take_shared(&indices.freeze())
 }

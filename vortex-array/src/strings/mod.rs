@@ -144,7 +144,8 @@ fn is_text(offsets: &[u32], heap: &[u8]) -> bool {
     let end = offsets[offsets.len() - 1] as usize;
     let bytes = &heap[offsets[0] as usize..end];
     let starts_a_character = |&at: &u32| at as usize == end || heap[at as usize] as i8 >= -0x40;
-    vectorized!(bytes.iter().fold(0, |any, byte| any | byte)) < 0x80
+    // ASCII spares a look at each row, which matters only if they are short.
+    bytes.len() < 64 * offsets.len() && vectorized!(bytes.iter().fold(0, |any, byte| any | byte)) < 0x80
         || (simdutf8::basic::from_utf8(bytes).is_ok() && offsets.iter().all(starts_a_character))
 }
 

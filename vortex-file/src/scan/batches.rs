@@ -20,7 +20,7 @@ const MAX_SERIAL_NANOS: usize = 150_000;
 const SEGMENT_NANOS: usize = 5_000;
 const POINT_NANOS: usize = 1_500;
 /// A part is not split for idle threads into pieces of fewer stored bytes than this.
-const LEAST_SPLIT_BYTES: u64 = 384 << 10;
+const LEAST_SPLIT_BYTES: usize = 384 << 10;
 
 /// The bytes that every row of the type decodes to, however few it is stored in.
 fn fixed_bytes(dtype: &DType) -> usize {
@@ -151,25 +151,34 @@ impl Batches {
             // No more than the whole file is read, at about four bytes a nanosecond.
             let nanos =
                 segments * SEGMENT_NANOS + (points * POINT_NANOS).min(plan.file.size() as usize / 4 + points);
-            return Ok(vec![self.run(nanos, || plan.read_indices(Rows::Indices(&rows)))?]);
+            let (bytes, piece_rows) = self.pieces(rows.len());
+            let read = || plan.read_indices(Rows::Indices(&rows), piece_rows);
+            return Ok(vec![self.run(nanos + bytes / 4, read)?]);
         }
         let mut parts: Vec<_> = std::iter::from_fn(|| plan.next_part(&mut self.rest, self.part_rows))
             .take(self.wave_parts)
             .collect();
         let rows = parts.iter().map(ExactSizeIterator::len).sum::<usize>();
         let mut nanos = width * (rows + parts.len() * SEGMENT_NANOS);
-        let tasks = self.most_parts / PARTS_PER_THREAD;
-        if parts.len() < tasks && self.remaining >= rows && plan.file.size() > 2 * LEAST_SPLIT_BYTES {
-            // Threads share a part by its columns, which does not help where one column is most of it.
-            let bytes = (plan.dominant_row_bytes() * rows as f64) as u64;
-            let piece_rows = rows.div_ceil(tasks.min((bytes / LEAST_SPLIT_BYTES) as usize).max(1)).max(1);
+        if parts.len() < self.most_parts / PARTS_PER_THREAD && self.remaining >= rows {
+            let (bytes, piece_rows) = self.pieces(rows);
             let pieces = |part: Range<usize>| {
                 part.clone().step_by(piece_rows).map(move |at| at..part.end.min(at + piece_rows))
             };
             parts = parts.into_iter().flat_map(pieces).collect();
-            nanos += bytes as usize / 4;
+            nanos += bytes / 4;
         }
         self.run(nanos, || plan.read_ranges(parts, self.remaining))
+    }
+
+    /// Threads share a part by its columns, which does not help where one column is most of it. Gives that column's
+    /// stored bytes for this many rows, and the rows of the pieces to share instead.
+    fn pieces(&self, rows: usize) -> (usize, usize) {
+        let file = &self.plan.file;
+        let is_small = file.size() as f64 * rows as f64 <= LEAST_SPLIT_BYTES as f64 * file.len() as f64;
+        let bytes = if is_small { 0 } else { (self.plan.dominant_row_bytes() * rows as f64) as usize };
+        let tasks = (self.most_parts / PARTS_PER_THREAD).min(bytes / LEAST_SPLIT_BYTES);
+        (bytes, rows.div_ceil(tasks.max(1)).max(1))
     }
 
     /// Runs a job that should take about this many nanoseconds on the threads that suit it.

@@ -222,20 +222,23 @@ impl Plan {
         Ok(batches?.into_iter().flatten().collect())
     }
 
-    /// Reads each distinct row once, in file order, and then puts them as they were asked for.
-    pub fn read_indices(&self, asked: Rows) -> Result<RecordBatch> {
+    /// Reads each distinct row once, in file order, and then puts them as they were asked for. A part has at
+    /// most `part_rows` of them.
+    pub fn read_indices(&self, asked: Rows, part_rows: usize) -> Result<RecordBatch> {
         let mut sorted: Vec<_> = asked.iter().filter(|&row| self.gap_at(row).is_none()).collect();
         sorted.sort_unstable();
         sorted.dedup();
         let (mut parts, mut rest) = (Vec::new(), &sorted[..]);
         while let Some(&first) = rest.first() {
             let end = self.part_end(first);
-            parts.extend(rest.split_off(..rest.partition_point(|&row| row < end)).map(Rows::Indices));
+            let count = rest.partition_point(|&row| row < end).min(part_rows);
+            parts.extend(rest.split_off(..count).map(Rows::Indices));
         }
         let (parts, _filter_bytes) = self.filter_parts(parts)?;
         let _column_bytes = self.prefetch_columns(&parts, usize::MAX)?;
         let kept: Vec<_> = parts.iter().flat_map(|part| part.rows(usize::MAX).iter()).collect();
         let order: Values<usize> = asked.iter().filter_map(|row| kept.binary_search(&row).ok()).collect();
+        let is_in_order = order.iter().copied().eq(0..kept.len());
         let columns = parallel::map(&self.columns, |column| {
             // Decoding frees the segments at once, but would lose the order of a dictionary.
             let keeps_encoding = has_dictionary(column.field.data_type());
@@ -247,7 +250,8 @@ impl Plan {
                     .and_then(settle)
                     .map_err(|error| self.blame(column, rows, error))
             });
-            let ordered = settle(Array::chunked(&column.dtype, pieces?)?)?.take_shared(&order)?;
+            let joined = Array::chunked(&column.dtype, pieces?)?;
+            let ordered = if is_in_order { joined } else { settle(joined)?.take_shared(&order)? };
             self.export(&ordered, column).map_err(|error| self.blame(column, asked, error))
         });
         self.batch(columns?, order.len())
