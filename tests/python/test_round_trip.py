@@ -1,5 +1,10 @@
 """Any Arrow table comes back with the same schema, metadata and values, and the reference reads its file."""
 
+import os
+import subprocess
+import sys
+
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -149,3 +154,46 @@ def test_deep_nesting_comes_back_or_is_refused(stored, path, depth):
             stored(table)
     else:
         assert pa.table(stored(table).scan()) == table == reference_read(path)
+
+
+def many_waves():
+    random, rows = np.random.default_rng(1), 700_000
+    floats = np.where(random.random(rows) < 0.001, np.nan, random.normal(size=rows))
+    notes = pa.array([f"note {number}" for number in range(rows)])
+    return pa.table(
+        {
+            "float": pa.array(floats, mask=random.random(rows) < 0.3),
+            "flag": pa.array(np.arange(rows) // 20_000 % 2 == 0, mask=random.random(rows) < 0.5),
+            "rare": notes.take(pa.array(np.arange(rows), mask=random.random(rows) < 0.9)),
+            "runs": notes.take(np.arange(rows) // 5000),
+            "vector": pa.FixedSizeListArray.from_arrays(random.integers(0, 999, 32 * rows, np.int32), 32),
+        }
+    )
+
+
+def test_a_file_of_many_waves_is_the_same_on_any_number_of_threads(tmp_path):
+    table, first = many_waves(), tmp_path / "first.vortex"
+    vtx.write(table, first)
+    found = pa.table(vtx.open(first).scan())
+    assert found.drop_columns("float").equals(table.drop_columns("float"))
+    assert found["float"].combine_chunks().view("uint64").equals(table["float"].chunk(0).view("uint64"))
+    # It checks the statistics against the rows.
+    subprocess.run([sys.executable, "-m", "vtx", "verify", first], check=True)
+    for threads in "15":
+        command = [sys.executable, "-m", "vtx", "convert", first, tmp_path / f"{threads}.vortex"]
+        subprocess.run(command, env=os.environ | {"RAYON_NUM_THREADS": threads}, check=True)
+    assert (tmp_path / "1.vortex").read_bytes() == (tmp_path / "5.vortex").read_bytes()
+
+
+@pytest.mark.parametrize("rows", [[3, 4, 17, 39], [39, 3, 3, 17], list(range(40))])
+def test_long_rows_are_taken_whole(tmp_path, rows):
+    random = np.random.default_rng(2)
+    lists = [None if row == 4 else random.zipf(1.5, 500 * row).tolist() for row in range(40)]
+    documents = [
+        None if items is None else str(random.integers(0, 1 << 40, 9000).tolist()) for items in lists
+    ]
+    table = pa.table(
+        {"items": lists, "words": [items and list(map(str, items)) for items in lists], "text": documents}
+    )
+    vtx.write(table, tmp_path / "t.vortex")
+    assert pa.table(vtx.open(tmp_path / "t.vortex").take(rows)).equals(table.take(rows))

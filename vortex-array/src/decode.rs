@@ -6,8 +6,9 @@ use bytemuck::Pod;
 use crate::arrays::{Bool, Masked, Plain, Relabel, VarBin};
 use crate::simd::append_bits;
 use crate::{
-    Array, BLOCK_ROWS, BufferMut, BytesBuilder, Int, Kind, MAX_BUFFER_BYTES, NestedBuilder, Out, Physical,
-    Result, Rows, Scalar, Strings, Values, Wide, ensure, vectorized, with_int, with_width,
+    Array, BLOCK_ROWS, BufferMut, BytesBuilder, Int, Kind, MAX_BUFFER_BYTES, NestedBuilder, Out, PType,
+    Physical, Result, Rows, Scalar, Strings, Values, Wide, ensure, vectorized, with_int, with_unsigned,
+    with_width,
 };
 
 /// One level of a decoded nested array; the children may still be lazy or compressed.
@@ -95,6 +96,27 @@ impl Array {
         let mut values = BufferMut::try_scratch(rows.len())?;
         self.decode_as(rows, &mut values)?;
         Ok(values)
+    }
+
+    /// The same integers in the narrowest type of their signedness that holds them all.
+    pub fn narrowed(&self) -> Result<Self> {
+        let ptype = self.dtype().int_ptype()?;
+        let (min, max) = with_int!(ptype, T => {
+            let (min, max) = crate::stats::min_max(&self.values::<T>()?).unwrap_or_default();
+            (min.into(), max.into())
+        });
+        self.cast_ints(ptype.narrowest(min, max))
+    }
+
+    /// The same integers as another integer type, converted as `as` does.
+    pub fn cast_ints(&self, ptype: PType) -> Result<Self> {
+        if self.dtype().kind() == &Kind::Primitive(ptype) {
+            return Ok(self.clone());
+        }
+        let dtype = crate::DType::from(ptype).with_nullable(self.dtype().is_nullable());
+        let values =
+            with_unsigned!(ptype, T => Self::from_values(&dtype, self.ints::<T>(self.all())?.freeze()))?;
+        values.with_validity(self.validity(self.all())?)
     }
 
     /// One row of an integer array as a position, ignoring nulls; an error if the row is past the end.

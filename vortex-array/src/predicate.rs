@@ -11,7 +11,7 @@ use half::f16;
 use crate::simd::append_bits;
 use crate::{
     Array, BLOCK_ROWS, BufferMut, BytesBuilder, Int, Out, PType, Physical, Result, Rows, Scalar, bail,
-    bit_builder, uniform_bits, with_int, with_unsigned,
+    bit_builder, uniform_bits, with_unsigned,
 };
 
 /// A test of one stored value. Every comparison with a constant is one of the ranges, or its negation.
@@ -166,27 +166,6 @@ impl Array {
             if is_below(&self.scalar_at(middle)?, value)? { low = middle + 1 } else { high = middle }
         }
         Ok(low)
-    }
-
-    /// The same integers in the narrowest type of their signedness that holds them all.
-    pub fn narrowed(&self) -> Result<Self> {
-        let ptype = self.dtype().int_ptype()?;
-        let (min, max) = with_int!(ptype, T => {
-            let (min, max) = crate::stats::min_max(&self.values::<T>()?).unwrap_or_default();
-            (min.into(), max.into())
-        });
-        self.cast_ints(ptype.narrowest(min, max))
-    }
-
-    /// The same integers as another integer type, converted as `as` does.
-    pub fn cast_ints(&self, ptype: PType) -> Result<Self> {
-        if self.dtype().kind() == &crate::Kind::Primitive(ptype) {
-            return Ok(self.clone());
-        }
-        let dtype = crate::DType::from(ptype).with_nullable(self.dtype().is_nullable());
-        let values =
-            with_unsigned!(ptype, T => Self::from_values(&dtype, self.ints::<T>(self.all())?.freeze()))?;
-        values.with_validity(self.validity(self.all())?)
     }
 }
 

@@ -8,6 +8,9 @@ use arrow_buffer::BooleanBuffer;
 use crate::stats::fill_nulls;
 use crate::{Array, BufferMut, DType, Editions, Physical, Result, Stats, vectorized, with_int, with_width};
 
+/// About what one more node costs in a file.
+pub const NODE_BYTES: usize = 56;
+
 /// One way to compress. The compressor asks every scheme for an estimate, lets the best compress, and for
 /// the next chunk of the column goes straight to the same scheme until its ratio drifts.
 pub trait Scheme: Send + Sync {

@@ -202,3 +202,41 @@ fn decimal_bounds(values: &[i128]) -> Option<(i128, i128)> {
         }));
     if spill == 0 && min <= max { Some((min.into(), max.into())) } else { min_max(values) }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn float_bounds_follow_the_total_order_and_skip_nans() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let mut choices = [0.0, -0.0, 1.5, -2.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, -f64::NAN];
+            random.shuffle(&mut choices);
+            let kinds = random.usize(1..5);
+            let values: Vec<_> = (0..random.usize(..50)).map(|_| choices[random.usize(..kinds)]).collect();
+            let numbers = values.iter().copied().filter(|value| !value.is_nan());
+            let expected = numbers.clone().min_by(f64::total_cmp).zip(numbers.clone().max_by(f64::total_cmp));
+            let (bits, (bounds, nans)) =
+                (|(a, b): (f64, f64)| (a.to_bits(), b.to_bits()), float_bounds(&values));
+            assert_eq!(
+                (bounds.map(bits), nans),
+                (expected.map(bits), values.len() - numbers.count()),
+                "{values:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn nulls_take_the_nearest_value_before_them_or_else_the_first() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for share in [0.0, 0.01, 0.5, 0.95, 1.0].repeat(100) {
+            let len = random.usize(..300);
+            let valid = BooleanBuffer::collect_bool(len + 3, |_| random.f64() < share).slice(3, len);
+            let mut rows: Vec<_> = (0..len).collect();
+            fill_nulls(&mut rows, &valid);
+            let source = |row| (0..=row).rev().chain(row..len).find(|&at| valid.value(at)).unwrap_or(row);
+            assert_eq!(rows, (0..len).map(source).collect::<Vec<_>>());
+        }
+    }
+}

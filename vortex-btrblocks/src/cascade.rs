@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vortex_array::scheme::{Cascade, Estimate, Input, Memory, Scheme};
+use vortex_array::scheme::{Cascade, Estimate, Input, Memory, NODE_BYTES, Scheme};
 use vortex_array::{Array, BooleanBuffer, Editions, Physical, Registry, Result};
 
 use crate::dictionary::{self, DictionaryScheme};
@@ -10,8 +10,6 @@ use crate::structural::{self, StorageScheme};
 
 /// How many schemes may be stacked, not counting those that a parent asks for by name.
 const MAX_DEPTH: usize = 4;
-/// About what one more node costs in a file.
-const NODE_BYTES: usize = 48;
 /// Up to this many bytes of strings, a child is taken to shrink by a third.
 const LITTLE_TEXT: usize = 16 << 10;
 /// A plan is made anew once a chunk's ratio is this far from the one that it was made for.

@@ -2,7 +2,7 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, OffsetSizeTrait, RecordBatch, make_array};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, FieldRef};
 
 use crate::zones::ZONE_ROWS;
 
@@ -87,12 +87,15 @@ impl Chunker {
 }
 
 pub(crate) fn has_dictionary(data_type: &DataType) -> bool {
+    use DataType::*;
+    let within = |field: &FieldRef| has_dictionary(field.data_type());
     match data_type {
-        DataType::Dictionary(..) => true,
-        other => {
-            other.is_nested()
-                && crate::file::child_fields(other).iter().any(|field| has_dictionary(field.data_type()))
-        }
+        Dictionary(..) => true,
+        Struct(fields) => fields.iter().any(within),
+        Union(members, _) => members.iter().any(|(_, member)| within(member)),
+        List(child) | LargeList(child) | ListView(child) | LargeListView(child) => within(child),
+        FixedSizeList(child, _) | Map(child, _) | RunEndEncoded(_, child) => within(child),
+        _ => false,
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field as ArrowField, FieldRef, Schema, SchemaRef};
+use arrow_schema::{DataType, Field as ArrowField, Schema, SchemaRef};
 use vortex_array::arrow::{field_of, holds};
 use vortex_array::expr::Bound;
 use vortex_array::wire::ArrayReader;
@@ -38,18 +38,6 @@ pub(crate) struct Opened {
 pub(crate) fn default_schema(dtype: &DType) -> Schema {
     let field = |field: &Field| field_of(&field.name, &field.dtype);
     Schema::new(dtype.fields().unwrap_or_default().iter().map(field).collect::<Vec<_>>())
-}
-
-/// The fields directly beneath an Arrow type.
-pub(crate) fn child_fields(data_type: &DataType) -> Vec<&FieldRef> {
-    use DataType::*;
-    match data_type {
-        Struct(fields) => fields.iter().collect(),
-        Union(members, _) => members.iter().map(|member| member.1).collect(),
-        List(child) | LargeList(child) | ListView(child) | LargeListView(child) => vec![child],
-        FixedSizeList(child, _) | Map(child, _) | RunEndEncoded(_, child) => vec![child],
-        _ => Vec::new(),
-    }
 }
 
 fn check_extensions(dtype: &DType, registry: &Registry) -> Result<()> {

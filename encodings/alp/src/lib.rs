@@ -24,7 +24,6 @@ pub use rd::AlpRd;
 pub fn register(registry: &mut vortex_array::Registry) {
     registry.add_array(alp::ID, Some("core2025.05.0"), alp::read);
     registry.add_array(rd::ID, Some("core2025.05.0"), rd::read);
-    registry.add_scheme(scheme::AlpScheme { keeps_nulls: false });
-    registry.add_scheme(scheme::AlpScheme { keeps_nulls: true });
+    registry.add_scheme(scheme::AlpScheme);
     registry.add_scheme(scheme::AlpRdScheme);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
+use vortex_array::scheme::{Cascade, Estimate, Input, NODE_BYTES, Scheme};
 use vortex_array::{Array, Result, match_type};
 use vortex_patched::{Nulls, Patched};
 
@@ -14,19 +14,19 @@ use crate::{Alp, AlpRd, alp, rd};
 /// Scaling changes nothing about repeats, which are better found in the floats themselves.
 const NOT_FOR_INTS: &[&str] = &["dictionary", "runend", "rle", "sparse"];
 
-pub(crate) struct AlpScheme {
-    /// Whether the nulls go down with the integers. They do under `compact`, whose coders then skip those rows.
-    pub keeps_nulls: bool,
-}
+/// The cascade's slot for the nulls.
+const MASK: usize = 8;
 
-impl AlpScheme {
-    fn applies(&self, input: &Input, cascade: &dyn Cascade) -> bool {
-        is_float(input.dtype()) && self.keeps_nulls == (cascade.is_compact() && input.null_count() > 0)
-    }
+pub(crate) struct AlpScheme;
 
-    fn integers(&self, fitted: &Array, input: &Input) -> Result<Array> {
-        fitted.with_validity(input.validity().filter(|_| self.keeps_nulls).cloned())
-    }
+/// The integers, and the mask to put over the result. Under `compact` the nulls go down with the integers instead,
+/// since its coders skip those rows.
+fn place_nulls(fitted: &Array, input: &Input, cascade: &dyn Cascade) -> Result<(Array, Option<Array>)> {
+    let validity = input.validity().cloned();
+    Ok(match cascade.is_compact() {
+        true => (fitted.with_validity(validity)?, None),
+        false => (fitted.clone(), validity.map(Array::from)),
+    })
 }
 
 /// The exponents of the column's last chunk while they suit, or else new ones.
@@ -42,11 +42,11 @@ fn exponents(input: &Input, cascade: &mut dyn Cascade) -> Result<Exponents> {
 
 impl Scheme for AlpScheme {
     fn name(&self) -> &'static str {
-        if self.keeps_nulls { "alp_with_nulls" } else { "alp" }
+        "alp"
     }
 
     fn keeps_nulls(&self) -> bool {
-        self.keeps_nulls
+        true
     }
 
     fn wire_ids(&self) -> &'static [&'static str] {
@@ -54,7 +54,7 @@ impl Scheme for AlpScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-        if !self.applies(input, cascade) {
+        if !is_float(input.dtype()) {
             return Ok(Estimate::Skip);
         }
         let sample = input.sample()?;
@@ -69,25 +69,32 @@ impl Scheme for AlpScheme {
             _ => cascade.estimate(&encoded.exceptions, &[])?,
         };
         let scaled = |count: usize| count * input.len() / sample.len();
-        let bytes =
-            scaled(cascade.estimate(&self.integers(&encoded.fitted, sample)?, NOT_FOR_INTS)? + exceptions);
+        let (integers, mask) = place_nulls(&encoded.fitted, sample, cascade)?;
+        let mut bytes = scaled(cascade.estimate(&integers, NOT_FOR_INTS)? + exceptions);
+        if let Some(valid) = mask.and(input.validity()) {
+            bytes += cascade.estimate(&valid.clone().into(), &[])? + NODE_BYTES;
+        }
         Ok(Estimate::Bytes(bytes + Patched::overhead(scaled(misses), input.len(), cascade.editions())))
     }
 
     fn compress(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Option<Array>> {
-        if !self.applies(input, cascade) {
+        if !is_float(input.dtype()) {
             return Ok(None);
         }
         let (exponents, editions) = (exponents(input, cascade)?, cascade.editions().clone());
         let encoded = Alp::scale(input, exponents)?;
-        let floats = Alp::over(
-            input.dtype(),
-            cascade.compress(0, &self.integers(&encoded.fitted, input)?, NOT_FOR_INTS)?,
-            exponents,
-        );
+        let (integers, mask) = place_nulls(&encoded.fitted, input, cascade)?;
+        let floats = Alp::over(input.dtype(), cascade.compress(0, &integers, NOT_FOR_INTS)?, exponents);
         let compress = &mut |slot: usize, child: &Array| cascade.compress(1 + slot, child, &[]);
-        Patched::compress(floats, &encoded.rows, &encoded.exceptions, Nulls::FromInner, &editions, compress)
-            .map(Some)
+        let patched = Patched::compress(
+            floats,
+            &encoded.rows,
+            &encoded.exceptions,
+            Nulls::FromInner,
+            &editions,
+            compress,
+        )?;
+        mask.map_or(Ok(patched.clone()), |mask| patched.mask(cascade.compress(MASK, &mask, &[])?)).map(Some)
     }
 }
 

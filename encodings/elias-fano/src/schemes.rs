@@ -48,14 +48,14 @@ impl Scheme for EliasFanoScheme {
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
         /// About what its two children add to a file besides their buffers.
-        const NODE_BYTES: usize = 96;
+        const CHILD_BYTES: usize = 96;
         if !Self::suits(input, cascade) || !input.order()?.ascends {
             return Ok(Estimate::Skip);
         }
         let width = input.dtype().width();
         let geometry =
             |(min, max): (i128, i128)| Geometry::smallest(input.len(), (max - min) as u64, 8 * width);
-        let bytes = |geometry| Estimate::Bytes(encode::nbytes(geometry, width) + NODE_BYTES);
+        let bytes = |geometry| Estimate::Bytes(encode::nbytes(geometry, width) + CHILD_BYTES);
         Ok(input.int_bounds()?.and_then(geometry).map_or(Estimate::Skip, bytes))
     }
 

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use vortex_array::efficiency::Parts;
-use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
+use vortex_array::scheme::{Cascade, Estimate, Input, NODE_BYTES, Scheme};
 use vortex_array::wire::Varints;
 use vortex_array::{
     Array, BufferMut, Editions, Encoding, Int, Out, PType, Result, Rows, Wire, WireNode, err, vectorized,
@@ -12,7 +12,7 @@ use vortex_array::{
 };
 use vortex_fastlanes_kernels::{BLOCK, Word, packed_len};
 
-use crate::grid::{self, NODE_BYTES};
+use crate::grid;
 use crate::{BlockWidths, block_widths};
 
 pub(crate) const ID: &str = "fastlanes.for.v2";

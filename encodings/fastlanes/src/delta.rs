@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use vortex_array::efficiency::{Content, Parts, Reach, Tally};
-use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
+use vortex_array::scheme::{Cascade, Estimate, Input, NODE_BYTES, Scheme};
 use vortex_array::wire::Varints;
 use vortex_array::{
     Array, BufferMut, Editions, Encoding, Out, Result, Rows, Wire, WireNode, ensure, with_unsigned,
 };
 use vortex_fastlanes_kernels::{BLOCK, Word};
 
-use crate::grid::{self, NODE_BYTES};
+use crate::grid;
 
 pub(crate) const ID: &str = "fastlanes.delta";
 

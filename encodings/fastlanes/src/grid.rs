@@ -7,9 +7,6 @@ use vortex_array::wire::Varints;
 use vortex_array::{BooleanBuffer, BufferMut, Result, Rows, ensure};
 use vortex_fastlanes_kernels::{BLOCK, FEW};
 
-/// Roughly what one more node adds to a serialized array.
-pub const NODE_BYTES: usize = 56;
-
 /// The position of row zero in its block, from a node's metadata.
 pub fn read_offset(meta: &Varints, tag: usize) -> Result<usize> {
     ensure!(meta.get(tag) < BLOCK as u64, Corrupt, "offset {} is not below {BLOCK}", meta.get(tag));

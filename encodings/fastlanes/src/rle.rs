@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use vortex_array::efficiency::{Content, Parts, Reach, Tally};
-use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
+use vortex_array::scheme::{Cascade, Estimate, Input, NODE_BYTES, Scheme};
 use vortex_array::simd::largest;
 use vortex_array::wire::Varints;
 use vortex_array::{
@@ -12,7 +12,7 @@ use vortex_array::{
 };
 use vortex_fastlanes_kernels::{BLOCK, Word, packed_len};
 
-use crate::grid::{self, NODE_BYTES};
+use crate::grid;
 
 pub(crate) const ID: &str = "fastlanes.rle";
 

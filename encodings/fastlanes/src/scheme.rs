@@ -1,11 +1,11 @@
 //! The scheme that ends most cascades: bit-packing, with a reference value and patches where they pay.
 
-use vortex_array::scheme::{Cascade, Estimate, Input, Scheme};
+use vortex_array::scheme::{Cascade, Estimate, Input, NODE_BYTES, Scheme};
 use vortex_array::{Array, BufferMut, Editions, Int, PType, Result, with_unsigned};
 use vortex_fastlanes_kernels::{Word, packed_len};
 use vortex_patched::{Nulls, Patched};
 
-use crate::grid::{NODE_BYTES, bit_width};
+use crate::grid::bit_width;
 use crate::{BitPacked, FrameOfReference, bitpacked, frame};
 
 /// How many values are looked at to choose a width: a few, which settle it for evenly spread ones, then more.

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use vortex_array::arrays::Slice;
 use vortex_array::efficiency::{Content, Kept, Parts, Reach, Tally};
+use vortex_array::scheme::NODE_BYTES;
 use vortex_array::{
     Array, BooleanBuffer, BufferMut, DType, Editions, Encoding, Op, Out, PType, Predicate, Result, Rows,
     Wire, ensure, err, with_width,
@@ -137,7 +138,6 @@ impl Patched {
 
     /// For a compression scheme: the bytes that `count` patches among `len` rows cost besides their values.
     pub fn overhead(count: usize, len: usize, editions: &Editions) -> usize {
-        const NODE_BYTES: usize = 56;
         let plain_or_packed = |bits: usize| {
             (count * bits.next_power_of_two().max(8)).min(count.next_multiple_of(CHUNK) * bits) / 8
         };

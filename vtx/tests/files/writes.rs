@@ -140,6 +140,21 @@ fn the_file_does_not_depend_on_how_rows_are_batched() {
 }
 
 #[test]
+fn an_error_in_one_wave_of_many_ends_the_write() {
+    let numbers = |first: Option<i64>| {
+        Arc::new([first].into_iter().chain((1..1 << 19).map(Some)).collect::<Int64Array>()) as ArrayRef
+    };
+    let good = RecordBatch::try_from_iter(["a", "b", "c"].map(|name| (name, numbers(Some(0))))).unwrap();
+    let bad = table(vec![("a", numbers(Some(0))), ("b", numbers(None)), ("c", numbers(Some(0)))]);
+    let mut writer =
+        Writer::new(Vec::new(), good.schema(), vtx::registry(), &WriteOptions::default()).unwrap();
+    let error =
+        [&good, &bad, &good, &good].into_iter().try_for_each(|batch| writer.write(batch)).unwrap_err();
+    assert!(error.to_string().contains("column 'b'"), "{error}");
+    assert!(writer.finish().unwrap_err().to_string().contains("already failed"));
+}
+
+#[test]
 fn rows_too_much_for_one_batch_come_in_several() {
     // Each batch has its own dictionary, and together they hold more values than the keys can number.
     let batch = |first: i32| {
