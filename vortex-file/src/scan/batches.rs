@@ -159,25 +159,26 @@ impl Batches {
             .take(self.wave_parts)
             .collect();
         let rows = parts.iter().map(ExactSizeIterator::len).sum::<usize>();
-        let mut nanos = width * (rows + parts.len() * SEGMENT_NANOS);
+        let (bytes, piece_rows) = self.pieces(rows.min(self.remaining));
+        let nanos = width * (rows + parts.len() * SEGMENT_NANOS) + bytes / 4;
         if parts.len() < self.most_parts / PARTS_PER_THREAD && self.remaining >= rows {
-            let (bytes, piece_rows) = self.pieces(rows);
             let pieces = |part: Range<usize>| {
                 part.clone().step_by(piece_rows).map(move |at| at..part.end.min(at + piece_rows))
             };
             parts = parts.into_iter().flat_map(pieces).collect();
-            nanos += bytes / 4;
         }
         self.run(nanos, || plan.read_ranges(parts, self.remaining))
     }
 
-    /// Threads share a part by its columns, which does not help where one column is most of it. Gives that column's
-    /// stored bytes for this many rows, and the rows of the pieces to share instead.
+    /// The stored bytes of this many rows, if they matter, and the rows of each thread's piece. Threads share a part by
+    /// its columns, so it is cut only where one column is most of it.
     fn pieces(&self, rows: usize) -> (usize, usize) {
         let file = &self.plan.file;
         let is_small = file.size() as f64 * rows as f64 <= LEAST_SPLIT_BYTES as f64 * file.len() as f64;
-        let bytes = if is_small { 0 } else { (self.plan.dominant_row_bytes() * rows as f64) as usize };
-        let tasks = (self.most_parts / PARTS_PER_THREAD).min(bytes / LEAST_SPLIT_BYTES);
+        let row_bytes = if is_small { [0.0; 2] } else { self.plan.row_bytes() };
+        let [bytes, largest] = row_bytes.map(|bytes| (bytes * rows as f64) as usize);
+        let tasks = if 3 * largest > 2 * bytes { largest / LEAST_SPLIT_BYTES } else { 1 };
+        let tasks = tasks.min(self.most_parts / PARTS_PER_THREAD);
         (bytes, rows.div_ceil(tasks.max(1)).max(1))
     }
 

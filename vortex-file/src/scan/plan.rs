@@ -15,7 +15,7 @@ use crate::reader::{Dictionaries, Reader};
 use crate::{File, Layout, LayoutKind, Prefetched};
 
 /// More columns than this keep the threads busy by themselves.
-const MOST_WEIGHED_COLUMNS: usize = 16;
+const MOST_WEIGHED_COLUMNS: usize = 32;
 
 /// The rows at which every segment that holds the field at `path` starts afresh.
 pub(crate) fn chunk_starts(layout: &Layout, path: &[usize]) -> Vec<usize> {
@@ -107,17 +107,18 @@ impl Plan {
         })
     }
 
-    /// The stored bytes a row of the column that is most of what is returned; zero if none is.
-    pub fn dominant_row_bytes(&self) -> f64 {
+    /// The stored bytes a row of all that is returned, and of its largest column; zeros if the columns are many.
+    pub fn row_bytes(&self) -> [f64; 2] {
+        if self.columns.len() > MOST_WEIGHED_COLUMNS {
+            return [0.0; 2];
+        }
         let stored = |column: &Bound| match (&column.node, self.file.layout().fields()) {
             (Node::Column(path), Some(fields)) => self.file.stored_bytes(&fields[path[0]]),
             _ => 0,
         };
-        let sizes = self.columns.iter().take(MOST_WEIGHED_COLUMNS).map(stored);
-        let (largest, total) =
-            sizes.fold((0, 0), |(largest, total), bytes| (bytes.max(largest), total + bytes));
-        let dominates = self.columns.len() <= MOST_WEIGHED_COLUMNS && 3 * largest > 2 * total;
-        if dominates { largest as f64 / self.file.len() as f64 } else { 0.0 }
+        let sizes = self.columns.iter().map(stored);
+        let bytes = sizes.fold([0, 0], |[total, largest], bytes| [total + bytes, bytes.max(largest)]);
+        bytes.map(|bytes| bytes as f64 / self.file.len() as f64)
     }
 
     /// Where the part that starts at `row` ends.
