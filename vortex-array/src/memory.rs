@@ -13,6 +13,8 @@ pub const POOL_BYTES: usize = 1 << 30;
 const THREAD_CACHE_BYTES: usize = 2 << 20;
 /// Blocks from this size on are whole pages, whatever the page size.
 const LARGE: usize = 64 << 10;
+/// A block of this size that its thread has no room for is worth the pool's lock, since a new one must be cleared.
+const LEAST_POOLED: usize = 8 << 10;
 const ALIGNMENT: usize = 64;
 
 /// Initialized bytes of arbitrary content, aligned to 64.
@@ -103,7 +105,8 @@ impl Block {
         let size = size.checked_next_multiple_of((1usize << size.ilog2() >> 3).max(ALIGNMENT))?;
         if size < LARGE {
             let cached = CACHE.try_with(|cache| cache.borrow_mut().take(size)).ok().flatten();
-            return cached.or_else(|| Self::from_heap(size));
+            let pooled = || (size >= LEAST_POOLED).then(|| with_pool(|pool| pool.take(size))?)?;
+            return cached.or_else(pooled).or_else(|| Self::from_heap(size));
         }
         let size = pages::round_up(size)?;
         with_pool(|pool| pool.take(size)).flatten().or_else(|| pages::allocate(size, is_dense))
@@ -163,10 +166,11 @@ impl Block {
 impl Drop for Block {
     #[inline]
     fn drop(&mut self) {
-        if self.size >= LARGE {
-            with_pool(|pool| pool.keep(self, POOL_BYTES));
-        } else if self.size > 0 {
+        if (1..LARGE).contains(&self.size) {
             let _ = CACHE.try_with(|cache| cache.borrow_mut().keep(self, THREAD_CACHE_BYTES));
+        }
+        if self.size >= LEAST_POOLED {
+            with_pool(|pool| pool.keep(self, POOL_BYTES));
         }
         self.free();
     }
