@@ -102,8 +102,9 @@ fn sorted_order(values: &Array) -> Result<Option<Vec<usize>>> {
     Ok(Some(order))
 }
 
-/// About how many values are distinct, if they are few enough for a dictionary that could take under `to_beat` bytes.
-fn few_distinct(input: &Input, to_beat: usize) -> Result<Option<usize>> {
+/// About how many values are distinct, and a row of the sample for each that it has; `None` unless a dictionary is
+/// allowed and could be the best.
+fn few_distinct(input: &Input, cascade: &dyn Cascade) -> Result<Option<(usize, Vec<usize>)>> {
     let suits = match input.dtype().kind() {
         Kind::Primitive(_) | Kind::Utf8 | Kind::Binary => true,
         // Decimals that fit 64 bits become integers first.
@@ -112,7 +113,7 @@ fn few_distinct(input: &Input, to_beat: usize) -> Result<Option<usize>> {
             .any(|bound| bound.as_ref().and_then(|bound| i64::try_from(bound.as_int()?).ok()).is_none()),
         _ => false,
     };
-    if !suits {
+    if !suits || !Dictionary::is_readable(input.dtype(), cascade.editions()) {
         return Ok(None);
     }
     let sample = input.sample()?;
@@ -128,7 +129,8 @@ fn few_distinct(input: &Input, to_beat: usize) -> Result<Option<usize>> {
     let span = input.int_bounds()?.map(|(min, max)| (max - min).min(1 << 62) as usize + 1);
     // Codes that are mostly small pack to less than their width.
     let may_win = |distinct: usize| {
-        span.is_none_or(|span| bits(distinct) < bits(span)) && runs * bits(distinct) / 10 + distinct < to_beat
+        span.is_none_or(|span| bits(distinct) < bits(span))
+            && runs * bits(distinct) / 10 + distinct < cascade.best_bytes()
     };
     let distinct = distinct.min(runs);
     if !may_win(distinct) || distinct == runs && runs >= input.len() / 2 {
@@ -136,7 +138,7 @@ fn few_distinct(input: &Input, to_beat: usize) -> Result<Option<usize>> {
     }
     // A few common values hide from a sample how many rare ones there are.
     let distinct = if unseen > input.len() / 32 { count_distinct(input)? } else { distinct };
-    Ok((may_win(distinct) && distinct <= most_distinct(input)).then_some(distinct))
+    Ok((may_win(distinct) && distinct <= most_distinct(input)).then_some((distinct, rows)))
 }
 
 /// The bits of a code among `count` values.
@@ -164,8 +166,7 @@ impl Scheme for DictionaryScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-        let is_wanted = Dictionary::is_readable(input.dtype(), cascade.editions())
-            && few_distinct(input, cascade.best_bytes())?.is_some();
+        let is_wanted = few_distinct(input, cascade)?.is_some();
         let Some(coded) = is_wanted.then(|| Coded::new(input)).transpose()?.flatten() else {
             return Ok(Estimate::Skip);
         };
@@ -193,12 +194,8 @@ fn weighed(bytes: usize, input: &Input) -> Estimate {
 
 /// The scheme's estimate without building the dictionary, for an input that is only being sized up.
 pub(crate) fn guess(input: &Input, cascade: &mut dyn Cascade) -> Result<Estimate> {
-    if !Dictionary::is_readable(input.dtype(), cascade.editions()) {
-        return Ok(Estimate::Skip);
-    }
-    let Some(distinct) = few_distinct(input, cascade.best_bytes())? else { return Ok(Estimate::Skip) };
-    let Some(seen) = intern(input.sample()?, usize::MAX)? else { return Ok(Estimate::Skip) };
-    let values = input.sample()?.values().take(&seen.rows)?.decode_level()?;
+    let Some((distinct, seen)) = few_distinct(input, cascade)? else { return Ok(Estimate::Skip) };
+    let values = input.sample()?.values().take(&seen)?.decode_level()?;
     let value_bytes = cascade.estimate(&values, &[])? * distinct / values.len();
     Ok(weighed(input.len() * bits(distinct) / 8 + value_bytes, input))
 }

@@ -36,7 +36,7 @@ macro_rules! with_keys {
                     0..8 => with_keys!(@ $keys = packed::<1>(&strings), $body),
                     8..16 => with_keys!(@ $keys = packed::<2>(&strings), $body),
                     16..32 => with_keys!(@ $keys = packed::<4>(&strings), $body),
-                    _ if strings.span().len() > 48 * strings.len() => with_keys!(@ $keys = strings.iter(), $body),
+                    _ if strings.span().len() > MOSTLY_UNDER * strings.len() => with_keys!(@ $keys = strings.iter(), $body),
                     _ => with_keys!(@ $keys = mostly_packed(&strings), $body),
                 }
             }
@@ -69,7 +69,7 @@ pub(crate) fn intern(input: &Input, limit: usize) -> Result<Option<Interned>> {
 pub(crate) fn count_distinct(input: &Input) -> Result<usize> {
     // Each value sets one bit, and the share that stays unset tells how many did.
     let mut seen = BufferMut::filled(0u64, input.len().div_ceil(32).next_power_of_two());
-    let (seen, mask) = (&mut *seen, input.len().div_ceil(32).next_power_of_two() - 1);
+    let (mask, seen) = (seen.len() - 1, &mut *seen);
     with_keys!(input, keys => keys.map(|key| hash(&key)).for_each(|hash| seen[hash >> 6 & mask] |= 1 << (hash % 64)));
     let unset: usize = vectorized!(seen.iter().map(|word| word.count_zeros() as usize).sum());
     let bits = (64 * seen.len()) as f64;
@@ -152,14 +152,19 @@ fn packed<const WORDS: usize>(strings: &Strings) -> impl ExactSizeIterator<Item 
     })
 }
 
+/// The length from which a [`MostlyPacked`] string no longer fits its words.
+const MOSTLY_UNDER: usize = 48;
+
 /// A string that is usually short. Unlike a slice, it is hashed and compared without branching on its length.
 #[derive(Clone, Copy, Eq)]
-struct MostlyPacked<'a>(Packed<6>, &'a [u8]);
+struct MostlyPacked<'a>(Packed<{ MOSTLY_UNDER / 8 }>, &'a [u8]);
 
 impl PartialEq for MostlyPacked<'_> {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0 && self.1.len() == other.1.len() && (self.1.len() < 48 || self.1 == other.1)
+        self.0 == other.0
+            && self.1.len() == other.1.len()
+            && (self.1.len() < MOSTLY_UNDER || self.1 == other.1)
     }
 }
 
@@ -167,8 +172,8 @@ impl Hash for MostlyPacked<'_> {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.0.hash(state);
-        if self.1.len() >= 48 {
-            state.write(&self.1[47..]);
+        if self.1.len() >= MOSTLY_UNDER {
+            state.write(&self.1[MOSTLY_UNDER - 1..]);
         }
     }
 }
